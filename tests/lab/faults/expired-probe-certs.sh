@@ -1,0 +1,11 @@
+# shellcheck shell=bash
+# Summary: only the scheduler's and controller-manager's serving certificates have expired
+
+expire_components() {
+    await_components "$1"
+    expire "$1" components
+    await_expired_components "$1"
+}
+
+mapfile -t servers < <(nodes servers)
+for_each expire_components "${servers[@]}"

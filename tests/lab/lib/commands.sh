@@ -1,0 +1,138 @@
+# shellcheck shell=bash
+# The commands of `lab`.
+
+DEFAULT_DATA_DIR=/var/lib/rancher/rke2
+# shellcheck disable=SC2034  # read by the other libraries
+COMPONENTS=(kube-controller-manager:10257 kube-scheduler:10259)
+
+require_lab() { [[ -e $STATE/settings ]] || die "the lab is not up; run: $0 up"; }
+
+# Loads what `up` chose.
+load_lab() {
+    require_lab
+    # shellcheck source=/dev/null
+    source "$STATE/settings"
+}
+
+parse_up_options() {
+    SERVERS=3 RELEASE=pre-g7 DATA_DIR=$DEFAULT_DATA_DIR
+    while (($#)); do
+        case $1 in
+        --servers) SERVERS=${2-} ;;
+        --release) RELEASE=${2-} ;;
+        --data-dir) DATA_DIR=${2-} ;;
+        *) die "unknown option '$1'; see: $0 help" ;;
+        esac
+        shift $(($# > 1 ? 2 : 1))
+    done
+    [[ $SERVERS == [13] ]] || die "--servers takes 1 or 3"
+    [[ $RELEASE =~ ^(pre|post)-g7$ ]] || die "--release takes pre-g7 or post-g7"
+    [[ $DATA_DIR =~ ^(/[[:alnum:]_][[:alnum:]_.-]*)+$ ]] ||
+        die "--data-dir takes an absolute path of letters, digits, '.', '_' and '-'"
+}
+
+command_up() {
+    local number node all
+    parse_up_options "$@"
+    [[ -d ${CGROUPS[0]%/*} ]] || die "this machine has no cgroup v2 hierarchy"
+    mkdir -p "$CACHE"
+    install_host_tools
+    ensure_image
+    ensure_binaries
+    command_down
+
+    mkdir -p "$STATE"
+    mkdir -m 700 "$NODES"
+    TOKEN=$(tr -d - </proc/sys/kernel/random/uuid)
+    printf '%s=%q\n' IMAGE "$IMAGE" BINARIES "$BINARIES" RELEASE "$RELEASE" DATA_DIR "$DATA_DIR" TOKEN "$TOKEN" |
+        install -m 600 /dev/stdin "$STATE/settings"
+    build_pod_image "$STATE/pod-image.tar"
+    access_create
+    for ((number = 1; number <= SERVERS; number++)); do
+        node_define "server-$number" servers $((10 + number))
+    done
+    node_define agent-1 agents 21
+    mapfile -t all < <(nodes)
+    for node in "${all[@]}"; do
+        node_prepare "$node"
+        rke2_install "$node" "${node%-*}"
+    done
+    inventory_write
+
+    say "booting ${all[*]}"
+    network_up
+    for_each node_boot "${all[@]}"
+    say "waiting for the cluster"
+    await_cluster
+    say "the cluster is healthy"
+    echo "$INVENTORY"
+}
+
+command_down() {
+    cgroup_remove ""
+    network_down
+    rm -rf --one-file-system "$STATE"
+}
+
+list_faults() {
+    local file
+    for file in "$LAB"/faults/*.sh; do
+        printf '%-22s%s\n' "$(basename "$file" .sh)" "$(sed -n 's/^# Summary: //p' "$file")"
+    done
+}
+
+command_break() {
+    local fault
+    for fault; do
+        [[ $fault != */* && -f $LAB/faults/$fault.sh ]] || die "no fault '$fault'; the faults are:"$'\n'"$(list_faults)"
+    done
+    load_lab
+    for fault; do
+        # shellcheck source=/dev/null
+        (source "$LAB/faults/$fault.sh")
+        say "$fault is in effect"
+    done
+}
+
+command_ssh() {
+    require_lab
+    require_node "${1-}"
+    if (($# == 1)); then
+        on "$1" bash -l
+    else
+        on "$1" bash -c "${*:2}"
+    fi
+}
+
+command_reboot() {
+    load_lab
+    require_node "${1-}"
+    node_reboot "$1"
+}
+
+# Kills a server's control plane at one stroke, and waits for the kubelet to bring etcd back.
+kill_control_plane() {
+    local ids old_etcd
+    old_etcd=$(crictl_on "$1" ps --quiet --name '^etcd$')
+    mapfile -t ids < <(crictl_on "$1" ps --quiet --name '^(etcd|kube-(apiserver|scheduler|controller-manager))$')
+    ((${#ids[@]} == 0)) || crictl_on "$1" stop "${ids[@]}" >/dev/null
+    wait_for 90 "a new etcd container on $1" runs_other_etcd "$1" "$old_etcd"
+    wait_for 60 "etcd on $1 to listen" on "$1" curl -sS -o /dev/null --max-time 3 http://127.0.0.1:2381/metrics
+}
+
+runs_other_etcd() { crictl_on "$1" ps --quiet --name '^etcd$' | grep -vx "$2"; }
+
+command_cold_start() {
+    local servers server
+    load_lab
+    mapfile -t servers < <(nodes servers)
+    for_each kill_control_plane "${servers[@]}"
+    for server in "${servers[@]}"; do
+        if has_expired_certs "$server"; then
+            say "the control plane has restarted on expired certificates"
+            return
+        fi
+    done
+    for_each await_server "${servers[@]}"
+    say "the control plane has restarted"
+}

@@ -1,0 +1,39 @@
+# shellcheck shell=bash
+# What a user needs to reach the lab: a key, an SSH configuration and an inventory.
+
+access_create() {
+    mkdir -p "$ACCESS"
+    ssh-keygen -q -t ed25519 -N '' -C rkefix-lab -f "$ACCESS/id_ed25519"
+}
+
+# Describes the nodes that are defined now, for the user who called the lab.
+inventory_write() {
+    local node group
+    {
+        for node in $(nodes); do
+            printf 'Host %s\n  HostName %s\n' "$node" "$(node_address "$node")"
+        done
+        cat <<CONFIG
+Host *
+  User ops
+  IdentityFile $ACCESS/id_ed25519
+  IdentitiesOnly yes
+  UserKnownHostsFile $ACCESS/known_hosts
+  GlobalKnownHostsFile /dev/null
+  StrictHostKeyChecking yes
+  UpdateHostKeys no
+  BatchMode yes
+CONFIG
+    } >"$ACCESS/ssh_config"
+    {
+        printf 'ssh:\n  config: ./ssh_config\ngroups:\n'
+        for group in $(sort -ru "$NODES"/*/group | xargs); do
+            echo "  $group: {hosts: [$(nodes "$group" | xargs | sed 's/ /, /g')]}"
+        done
+        echo "hosts:"
+        for node in $(nodes); do
+            echo "  $node: {address: $(node_address "$node")}"
+        done
+    } >"$INVENTORY"
+    chown -R "${SUDO_UID:-0}:${SUDO_GID:-0}" "$ACCESS"
+}

@@ -1,0 +1,65 @@
+# shellcheck shell=bash
+# Puts the RKE2 stand-in on a node, configured as Rancher would configure it.
+
+# rke2_install NAME server|agent
+rke2_install() {
+    local node=$1 role=$2
+    sed "s/@ROLE@/server/" "$LAB/files/rke2.service.in" | node_file "$node" /usr/local/lib/systemd/system/rke2-server.service
+    sed "s/@ROLE@/agent/" "$LAB/files/rke2.service.in" | node_file "$node" /usr/local/lib/systemd/system/rke2-agent.service
+    node_enable "$node" "/usr/local/lib/systemd/system/rke2-$role.service"
+    standin_program "$node" rke2 /usr/local/bin/rke2
+    standin_program "$node" crictl /opt/standin/runtime/crictl
+    standin_program "$node" expire /opt/standin/bin/expire
+    node_file "$node" /opt/standin/release <<<"$RELEASE"
+    printf '%s\n' >>"$NODES/$node/binds" \
+        "--bind-ro=$LAB/standin:/opt/standin/src/standin" \
+        "--bind-ro=$BINARIES:/opt/standin/kubernetes" \
+        "--bind-ro=$STATE/pod-image.tar:/opt/standin/pod-image.tar"
+    node_volume "$node" /var/lib/kubelet
+    node_volume "$node" /var/lib/rancher
+    [[ $DATA_DIR == /var/lib/rancher/* ]] || node_volume "$node" "$DATA_DIR"
+    rancher_config "$node" "$role" | node_file "$node" /etc/rancher/rke2/config.yaml.d/50-rancher.yaml 600
+    cni_config "$node" | node_file "$node" /etc/cni/net.d/10-lab.conflist
+}
+
+# standin_program NAME MODULE PATH
+standin_program() {
+    node_file "$1" "$3" 755 <<PYTHON
+#!/opt/standin/bin/python3 -IB
+import sys
+
+sys.path.insert(0, "/opt/standin/src")
+from standin.$2 import main
+
+main()
+PYTHON
+}
+
+rancher_config() {
+    local node=$1 role=$2 pair name folder
+    echo "{"
+    [[ $DATA_DIR == "$DEFAULT_DATA_DIR" ]] || echo "  \"data-dir\": \"$DATA_DIR\","
+    if [[ $role == server ]]; then
+        echo '  "cni": "none",'
+        for pair in "${COMPONENTS[@]}"; do
+            name=${pair%:*} folder=$DATA_DIR/server/tls/${pair%:*}
+            printf '  "%s-arg": [\n    "cert-dir=%s",\n    "secure-port=%s"\n  ],\n' "$name" "$folder" "${pair#*:}"
+            printf '  "%s-extra-mount": [\n    "%s:%s"\n  ],\n' "$name" "$folder" "$folder"
+        done
+    fi
+    [[ $node == server-1 ]] || echo "  \"server\": \"https://$(node_address server-1):9345\","
+    printf '  "token": "%s"\n}\n' "$TOKEN"
+}
+
+cni_config() {
+    cat <<JSON
+{"cniVersion": "0.4.0", "name": "lab", "plugins": [{
+  "type": "bridge", "bridge": "cni0", "isGateway": true, "ipMasq": true,
+  "ipam": {"type": "host-local", "subnet": "$(pod_subnet "$1")", "dataDir": "/run/cni/networks",
+           "routes": [{"dst": "0.0.0.0/0"}]}}]}
+JSON
+}
+
+kubectl_on() { on "$1" "$DATA_DIR/bin/kubectl" --kubeconfig /etc/rancher/rke2/rke2.yaml --request-timeout 5s "${@:2}"; }
+
+crictl_on() { on "$1" "$DATA_DIR/bin/crictl" --config "$DATA_DIR/agent/etc/crictl.yaml" "${@:2}"; }

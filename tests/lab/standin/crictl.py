@@ -1,0 +1,123 @@
+"""The `crictl` command."""
+
+import argparse
+import os
+import re
+import sys
+import time
+from pathlib import Path
+from typing import TypeVar
+
+import yaml
+
+from . import log
+from .cri import Container, Runtime, Sandbox
+
+Item = TypeVar("Item", Container, Sandbox)
+
+
+def _age(created_ns: int) -> str:
+    seconds = int(time.time() - created_ns / 1e9)
+    return f"{seconds} seconds ago" if seconds < 120 else f"{seconds // 60} minutes ago"
+
+
+def _print_table(header: list[str], rows: list[list[str]]) -> None:
+    widths = [max(20, *(len(cell) + 3 for cell in column)) for column in zip(header, *rows)]
+    for row in (header, *rows):
+        print("".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip())
+
+
+def _select(items: list[Item], options: argparse.Namespace) -> list[Item]:
+    labels = dict(label.partition("=")[::2] for label in options.label)
+    found = (i for i in items if re.search(options.name, i.name) and labels.items() <= i.labels.items())
+    return sorted(found, key=lambda item: -item.created_ns)
+
+
+def _find(runtime: Runtime, prefix: str) -> Container:
+    found = [container for container in runtime.containers() if container.id.startswith(prefix)]
+    if not prefix or len(found) != 1:
+        raise log.Failure(f'rpc error: code = NotFound desc = an error occurred when try to find container "{prefix}"')
+    return found[0]
+
+
+def ps(runtime: Runtime, options: argparse.Namespace) -> None:
+    found = [c for c in _select(runtime.containers(), options) if options.all or c.state == "Running"]
+    if options.quiet:
+        sys.stdout.writelines(f"{container.id}\n" for container in found)
+        return
+    rows = [
+        [c.id[:13], c.image.removeprefix("sha256:")[:13], _age(c.created_ns), c.state, c.name]
+        + [str(c.attempt), c.sandbox_id[:13], c.labels.get("io.kubernetes.pod.name", "unknown")]
+        for c in found
+    ]
+    _print_table(["CONTAINER", "IMAGE", "CREATED", "STATE", "NAME", "ATTEMPT", "POD ID", "POD"], rows)
+
+
+def pods(runtime: Runtime, options: argparse.Namespace) -> None:
+    found = _select(runtime.sandboxes(), options)
+    if options.quiet:
+        sys.stdout.writelines(f"{sandbox.id}\n" for sandbox in found)
+        return
+    rows = [
+        [s.id[:13], _age(s.created_ns), "Ready" if s.ready else "NotReady"]
+        + [s.name, s.namespace, str(s.attempt), "(default)"]
+        for s in found
+    ]
+    _print_table(["POD ID", "CREATED", "STATE", "NAME", "NAMESPACE", "ATTEMPT", "RUNTIME"], rows)
+
+
+def stop(runtime: Runtime, options: argparse.Namespace) -> None:
+    for prefix in options.ids:
+        runtime.stop_container(_find(runtime, prefix).id, options.timeout)
+        print(prefix)
+
+
+def rm(runtime: Runtime, options: argparse.Namespace) -> None:
+    for prefix in options.ids:
+        container = _find(runtime, prefix)
+        if container.state == "Running":
+            if not options.force:
+                raise log.Failure(f'container "{prefix}" is running, please stop it first')
+            runtime.stop_container(container.id, 0)
+        runtime.remove_container(container.id)
+        print(prefix)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="crictl")
+    parser.add_argument("--runtime-endpoint", "-r", default=os.environ.get("CONTAINER_RUNTIME_ENDPOINT"))
+    parser.add_argument("--image-endpoint", "-i")
+    parser.add_argument("--config", "-c", default=os.environ.get("CRI_CONFIG_FILE", "/etc/crictl.yaml"))
+    subparsers = parser.add_subparsers(required=True)
+    commands = {run: subparsers.add_parser(run.__name__) for run in (ps, pods, stop, rm)}
+    for run, command in commands.items():
+        command.set_defaults(run=run)
+    for run in (ps, pods):
+        commands[run].add_argument("--quiet", "-q", action="store_true")
+        commands[run].add_argument("--name", default="")
+        commands[run].add_argument("--label", action="append", default=[])
+    for run in (stop, rm):
+        commands[run].add_argument("ids", nargs="+")
+    commands[ps].add_argument("--all", "-a", action="store_true")
+    commands[stop].add_argument("--timeout", "-t", type=int, default=0)
+    commands[rm].add_argument("--force", "-f", action="store_true")
+    return parser
+
+
+def main() -> None:
+    options = _parser().parse_args()
+    endpoint = options.runtime_endpoint
+    if not endpoint and Path(options.config).exists():
+        endpoint = yaml.safe_load(Path(options.config).read_text()).get("runtime-endpoint")
+    # Unconfigured, crictl looks where a stock containerd listens, which RKE2's does not.
+    endpoint = endpoint or "unix:///run/containerd/containerd.sock"
+    runtime = Runtime(endpoint)
+    try:
+        runtime.check()
+    except log.Failure as error:
+        log.fatal(f'validate service connection: validate CRI v1 runtime API for endpoint "{endpoint}": {error}')
+    try:
+        options.run(runtime, options)
+    except log.Failure as error:
+        sys.stdout.flush()
+        log.fatal(str(error))

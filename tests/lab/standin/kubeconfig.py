@@ -1,0 +1,33 @@
+"""Kubeconfig files."""
+
+import base64
+from pathlib import Path
+
+import yaml
+
+API_URL = "https://127.0.0.1:6443"
+
+
+def render(ca: Path, pair: Path, embed: bool = False) -> str:
+    """`pair` is the client's certificate and key, without the ending."""
+
+    def entry(key: str, file: Path) -> dict[str, str]:
+        if embed:
+            return {f"{key}-data": base64.b64encode(file.read_bytes()).decode()}
+        return {key: str(file)}
+
+    name = "default"
+    cluster = entry("certificate-authority", ca) | {"server": API_URL}
+    user = entry("client-certificate", pair.with_suffix(".crt"))
+    user |= entry("client-key", pair.with_suffix(".key"))
+    return yaml.safe_dump(
+        {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "clusters": [{"name": name, "cluster": cluster}],
+            "contexts": [{"name": name, "context": {"cluster": name, "user": name}}],
+            "current-context": name,
+            "preferences": {},
+            "users": [{"name": name, "user": user}],
+        }
+    )

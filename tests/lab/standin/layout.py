@@ -1,0 +1,61 @@
+"""Where things are on a node, and which RKE2 release it pretends to run."""
+
+import os
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+ETC = Path("/etc/rancher/rke2")
+DEFAULT_DATA_DIR = "/var/lib/rancher/rke2"
+CRI_SOCKET = "/run/k3s/containerd/containerd.sock"
+STANDIN = Path("/opt/standin")
+KUBERNETES_BIN = STANDIN / "kubernetes"
+COMPONENT_PORTS = {"kube-controller-manager": 10257, "kube-scheduler": 10259}
+
+
+@dataclass(frozen=True)
+class Release:
+    version: str
+    renewal_days: int
+    issues_component_certs: bool
+    renews_expired_supervisor_cert: bool
+
+    @staticmethod
+    def installed() -> "Release":
+        return RELEASES[(STANDIN / "release").read_text().strip()]
+
+
+RELEASES = {
+    "pre-g7": Release("v1.31.8+rke2r1", 90, False, False),
+    "post-g7": Release("v1.33.2+rke2r1", 120, True, True),
+}
+
+
+class Layout:
+    """The folders of a data directory."""
+
+    def __init__(self, data_dir: str) -> None:
+        self.data = Path(data_dir)
+        self.bin = self.data / "bin"
+        self.force_restart = self.data / "force-restart"
+        self.agent = self.data / "agent"
+        self.manifests = self.agent / "pod-manifests"
+        self.server = self.data / "server"
+        self.cred = self.server / "cred"
+        self.etcd = self.server / "db/etcd"
+        self.tls = self.server / "tls"
+        self.dynamic_cert = self.tls / "dynamic-cert.json"
+        self.regenerate = self.tls / "dynamic-cert-regenerate"
+
+
+def write(path: Path, content: str | bytes, mode: int = 0o600) -> None:
+    """Replaces a file atomically. Equal content is left alone, as pods mount single files."""
+    data = content.encode() if isinstance(content, str) else content
+    if path.is_file() and path.read_bytes() == data:
+        return
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    descriptor, temporary = tempfile.mkstemp(prefix=".", dir=path.parent)
+    with os.fdopen(descriptor, "wb") as file:
+        file.write(data)
+    os.chmod(temporary, mode)
+    os.replace(temporary, path)

@@ -1,0 +1,25 @@
+"""Child processes, and talking to systemd."""
+
+import os
+import socket
+import subprocess
+from pathlib import Path
+
+from . import log
+
+
+def run(bin_dir: Path, arguments: list[str], log_file: Path) -> int:
+    """Runs a child that dies with the calling thread, while what the child starts lives on."""
+    log.info("Running " + " ".join(arguments))
+    environment = os.environ | {"PATH": f"{bin_dir}:{os.environ['PATH']}"}
+    environment.pop("NOTIFY_SOCKET", None)
+    log_file.parent.mkdir(parents=True, exist_ok=True)
+    with log_file.open("ab") as output:
+        command = ["setpriv", "--pdeathsig", "KILL", *arguments]
+        return subprocess.call(command, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+
+
+def notify_ready() -> None:
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as connection:
+            connection.sendto(b"READY=1\n", address)

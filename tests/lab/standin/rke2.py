@@ -1,0 +1,65 @@
+"""The `rke2` command line."""
+
+import argparse
+import os
+import signal
+from typing import NoReturn
+
+from . import log
+from .layout import DEFAULT_DATA_DIR, Layout, Release
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        log.fatal(message)
+
+
+def _parser() -> Parser:
+    parser = Parser(prog="rke2", description="A stand-in for Rancher Kubernetes Engine 2")
+    parser.add_argument("--version", "-v", action="store_true")
+    commands = parser.add_subparsers(dest="command")
+    server, agent = commands.add_parser("server"), commands.add_parser("agent")
+    rotate = commands.add_parser("certificate").add_subparsers(required=True).add_parser("rotate")
+    save = commands.add_parser("etcd-snapshot").add_subparsers(required=True).add_parser("save")
+    for command in (server, agent, rotate, save):
+        command.add_argument("--config", "-c")
+        command.add_argument("--data-dir", "-d")
+        command.add_argument("--debug", action="store_true")
+    rotate.add_argument("--service", "-s", action="append", default=[])
+    save.add_argument("--name", default="on-demand")
+    return parser
+
+
+def _run(options: argparse.Namespace) -> None:
+    # Imports are late, so that short commands do not pay for gRPC and cryptography.
+    if options.command == "certificate":
+        from . import rotate
+
+        rotate.run(Layout(options.data_dir or DEFAULT_DATA_DIR), options.service)
+        return
+
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
+    from . import agent, server, snapshot
+    from .config import Config
+
+    config = Config(options.config, {"data-dir": options.data_dir})
+    if options.command == "server":
+        server.run(config)
+    elif options.command == "agent":
+        agent.run(config)
+    else:
+        snapshot.save(config, options.name)
+
+
+def main() -> None:
+    parser = _parser()
+    options = parser.parse_args()
+    if options.version:
+        print(f"rke2 version {Release.installed().version} ({'0' * 40})\ngo version go1.23.8 X:boringcrypto")
+    elif not options.command:
+        parser.print_help()
+    else:
+        try:
+            _run(options)
+        except (log.Failure, OSError) as error:
+            log.fatal(str(error))

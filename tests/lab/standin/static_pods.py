@@ -1,0 +1,168 @@
+"""Manifests of the control plane, and the removal of its old pods."""
+
+import hashlib
+import re
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from . import log
+from .config import Config, command_line
+from .cri import Runtime
+from .layout import COMPONENT_PORTS, KUBERNETES_BIN, write
+
+# In the order of removal: etcd lingers while an API server has watches open.
+CONTROL_PLANE = (*COMPONENT_PORTS, "kube-apiserver", "etcd")
+
+
+def _files_named(flags: dict[str, str]) -> list[Path]:
+    paths = {Path(value) for value in flags.values() if value.startswith("/")}
+    if "kubeconfig" in flags:
+        text = Path(flags["kubeconfig"]).read_text()
+        paths |= {Path(path) for path in re.findall(r": (/.*)", text)}
+    return sorted(path for path in paths if path.is_file())
+
+
+class StaticPods:
+    def __init__(self, config: Config, runtime: Runtime) -> None:
+        self._config, self._runtime = config, runtime
+        self._tls = config.layout.tls
+
+    def _manifest(self, name: str) -> Path:
+        return self._config.layout.manifests / f"{name}.yaml"
+
+    def _write(self, name: str, flags: dict[str, str], files: list[Path], folders: list[Path]) -> str:
+        """Returns the pod's UID, which changes with its arguments and with the content of its files."""
+        mounts = [(KUBERNETES_BIN / name, f"/usr/local/bin/{name}", "File")]
+        mounts += [(folder, str(folder), "DirectoryOrCreate") for folder in folders]
+        for extra in self._config.items(f"{name}-extra-mount"):
+            source, target, *_ = extra.split(":")
+            mounts.append((Path(source), target, "File" if Path(source).is_file() else "DirectoryOrCreate"))
+        mounts += [(file, str(file), "File") for file in files]
+        file_hash = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+        container = {
+            "name": name,
+            "image": f"docker.io/rancher/hardened-{'etcd' if name == 'etcd' else 'kubernetes'}:lab",
+            "imagePullPolicy": "IfNotPresent",
+            "command": [name],
+            "args": command_line(flags),
+            "env": [{"name": "FILE_HASH", "value": file_hash}],
+            "volumeMounts": [
+                {"name": f"mount{index}", "mountPath": target, "readOnly": kind == "File"}
+                for index, (_, target, kind) in enumerate(mounts)
+            ],
+        }
+        labels = {"component": name, "tier": "control-plane"}
+        pod: dict[str, Any] = {
+            "apiVersion": "v1",
+            "kind": "Pod",
+            "metadata": {"name": name, "namespace": "kube-system", "labels": labels},
+            "spec": {
+                "containers": [container],
+                "hostNetwork": True,
+                "priorityClassName": "system-cluster-critical",
+                "terminationGracePeriodSeconds": 2,
+                "volumes": [
+                    {"name": f"mount{index}", "hostPath": {"path": str(source), "type": kind}}
+                    for index, (source, _, kind) in enumerate(mounts)
+                ],
+            },
+        }
+        uid = pod["metadata"]["uid"] = hashlib.sha256(repr(pod).encode()).hexdigest()[:32]
+        write(self._manifest(name), yaml.safe_dump(pod, width=1000), 0o644)
+        return uid
+
+    def write_etcd(self, files: list[Path]) -> str:
+        folder = self._config.layout.etcd
+        return self._write("etcd", {"config-file": str(folder / "config")}, files, [folder])
+
+    def write_api_server(self) -> None:
+        config, tls = self._config, self._tls
+        flags = config.arguments(
+            "kube-apiserver",
+            {
+                "advertise-address": config.text("advertise-address", config.node_ip),
+                "allow-privileged": "true",
+                "anonymous-auth": "false",
+                "authorization-mode": "Node,RBAC",
+                "bind-address": "0.0.0.0",
+                "client-ca-file": tls / "client-ca.crt",
+                "enable-admission-plugins": "NodeRestriction",
+                "etcd-cafile": tls / "etcd/server-ca.crt",
+                "etcd-certfile": tls / "etcd/client.crt",
+                "etcd-keyfile": tls / "etcd/client.key",
+                "etcd-servers": "https://127.0.0.1:2379",
+                "kubelet-certificate-authority": tls / "server-ca.crt",
+                "kubelet-client-certificate": tls / "client-kube-apiserver.crt",
+                "kubelet-client-key": tls / "client-kube-apiserver.key",
+                "kubelet-preferred-address-types": "InternalIP,ExternalIP,Hostname",
+                "profiling": "false",
+                "proxy-client-cert-file": tls / "client-auth-proxy.crt",
+                "proxy-client-key-file": tls / "client-auth-proxy.key",
+                "requestheader-allowed-names": "system:auth-proxy",
+                "requestheader-client-ca-file": tls / "request-header-ca.crt",
+                "requestheader-extra-headers-prefix": "X-Remote-Extra-",
+                "requestheader-group-headers": "X-Remote-Group",
+                "requestheader-username-headers": "X-Remote-User",
+                "secure-port": 6443,
+                "service-account-issuer": "https://kubernetes.default.svc.cluster.local",
+                "service-account-key-file": tls / "service.key",
+                "service-account-signing-key-file": tls / "service.current.key",
+                "service-cluster-ip-range": "10.43.0.0/16",
+                "tls-cert-file": tls / "serving-kube-apiserver.crt",
+                "tls-private-key-file": tls / "serving-kube-apiserver.key",
+            },
+        )
+        self._write("kube-apiserver", flags, _files_named(flags), [])
+
+    def write_components(self) -> None:
+        controller_flags: dict[str, object] = {
+            "root-ca-file": self._tls / "server-ca.crt",
+            "service-account-private-key-file": self._tls / "service.current.key",
+            "use-service-account-credentials": "true",
+        }
+        self._write_component("kube-controller-manager", "controller", controller_flags)
+        self._write_component("kube-scheduler", "scheduler", {})
+
+    def _write_component(self, name: str, account: str, own: dict[str, object]) -> None:
+        kubeconfig = self._config.layout.cred / f"{account}.kubeconfig"
+        defaults = own | {
+            "authentication-kubeconfig": kubeconfig,
+            "authorization-kubeconfig": kubeconfig,
+            "bind-address": "127.0.0.1",
+            "kubeconfig": kubeconfig,
+            "profiling": "false",
+            "secure-port": COMPONENT_PORTS[name],
+        }
+        if self._config.release.issues_component_certs:
+            defaults["tls-cert-file"] = self._tls / name / f"{name}.crt"
+            defaults["tls-private-key-file"] = self._tls / name / f"{name}.key"
+        flags = self._config.arguments(name, defaults)
+        self._write(name, flags, _files_named(flags), [])
+
+    def remove(self, names: Collection[str]) -> None:
+        for name in names:
+            self._manifest(name).unlink(missing_ok=True)
+            self.remove_sandboxes(name)
+
+    def remove_sandboxes(self, name: str, keep_uid: str = "") -> None:
+        """A kubelet leaves pods that it has no manifest for alone until it reaches an API server."""
+        for sandbox in self._runtime.sandboxes():
+            if sandbox.labels.get("component") != name or sandbox.uid == keep_uid:
+                continue
+            log.info(f"Removing pod {sandbox.name}")
+            for container in self._runtime.containers():
+                if container.sandbox_id == sandbox.id:
+                    # Given a moment, an etcd leader hands over and spares the others an election.
+                    self._runtime.stop_container(container.id, 2 if name == "etcd" else 0)
+            self._runtime.remove_sandbox(sandbox.id)
+
+    def wait_for(self, name: str, uid: str) -> None:
+        def check() -> None:
+            if not any(sandbox.uid == uid and sandbox.ready for sandbox in self._runtime.sandboxes()):
+                raise log.Failure("pod sandbox not found")
+
+        log.retry(check, f"Pod for {name} not synced ({{}}), retrying", every=20)
+        log.info(f"Pod for {name} is synced")
