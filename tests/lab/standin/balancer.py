@@ -23,7 +23,7 @@ class Balancer:
             if state["ServerURL"] == server_url:
                 self._known = state["ServerAddresses"]
         self._listener = socket.create_server(("127.0.0.1", port))
-        log.info(f"Running load balancer {state_file.stem} 127.0.0.1:{port} -> {self._known} [default: {self._default}]")
+        log.info(f"Running load balancer {state_file.stem} 127.0.0.1:{port} -> {self._known}")
         log.background(self._accept)
 
     def update(self, hosts: list[str]) -> None:

@@ -36,7 +36,9 @@ def _select(items: list[Item], options: argparse.Namespace) -> list[Item]:
 def _find(runtime: Runtime, prefix: str) -> Container:
     found = [container for container in runtime.containers() if container.id.startswith(prefix)]
     if not prefix or len(found) != 1:
-        raise log.Failure(f'rpc error: code = NotFound desc = an error occurred when try to find container "{prefix}"')
+        raise log.Failure(
+            f'rpc error: code = NotFound desc = an error occurred when try to find container "{prefix}"'
+        )
     return found[0]
 
 
@@ -115,7 +117,9 @@ def main() -> None:
     try:
         runtime.check()
     except log.Failure as error:
-        log.fatal(f'validate service connection: validate CRI v1 runtime API for endpoint "{endpoint}": {error}')
+        log.fatal(
+            f'validate service connection: validate CRI v1 runtime API for endpoint "{endpoint}": {error}'
+        )
     try:
         options.run(runtime, options)
     except log.Failure as error:

@@ -27,8 +27,12 @@ def _expired(chain: bytes, authorities: list[pki.Authority]) -> bytes:
     issuer = next((authority for authority in authorities if authority.cert.subject == cert.issuer), None)
     # A component that issues its own pair discards the key of the CA, which expires with the leaf.
     issuer = issuer or pki.Authority.create("localhost-ca", pki.new_rsa_key(), days=365)
-    kept = [(e.value, e.critical) for e in cert.extensions if not isinstance(e.value, x509.AuthorityKeyIdentifier)]
-    return issuer.sign(cert.subject, cert.public_key(), kept, issuer.cert.not_valid_before + timedelta(days=365))
+    kept = [
+        (e.value, e.critical) for e in cert.extensions if not isinstance(e.value, x509.AuthorityKeyIdentifier)
+    ]
+    return issuer.sign(
+        cert.subject, cert.public_key(), kept, issuer.cert.not_valid_before + timedelta(days=365)
+    )
 
 
 def _expire_files(files: list[Path], authorities: list[pki.Authority]) -> None:

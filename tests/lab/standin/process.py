@@ -16,7 +16,9 @@ def run(bin_dir: Path, arguments: list[str], log_file: Path) -> int:
     log_file.parent.mkdir(parents=True, exist_ok=True)
     with log_file.open("ab") as output:
         command = ["setpriv", "--pdeathsig", "KILL", *arguments]
-        return subprocess.call(command, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+        return subprocess.call(
+            command, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+        )
 
 
 def notify_ready() -> None:

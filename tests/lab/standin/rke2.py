@@ -62,4 +62,5 @@ def main() -> None:
         try:
             _run(options)
         except (log.Failure, OSError) as error:
-            log.fatal(str(error))
+            missing = isinstance(error, FileNotFoundError) and error.filename
+            log.fatal(f"open {missing}: no such file or directory" if missing else str(error))

@@ -31,7 +31,11 @@ def run(layout: Layout, requested: list[str]) -> None:
             raise log.Failure(f"service {service} is not recognized")
     if not services:
         is_server = layout.server.exists()
-        log.info("Server detected, rotating agent and server certificates" if is_server else "Agent detected, rotating agent certificates")
+        log.info(
+            "Server detected, rotating agent and server certificates"
+            if is_server
+            else "Agent detected, rotating agent certificates"
+        )
         services = list(SERVER_PAIRS if is_server else AGENT_SERVICES)
 
     backup = (layout.server if layout.tls.exists() else layout.agent) / f"tls-{int(time.time())}"
@@ -54,4 +58,7 @@ def run(layout: Layout, requested: list[str]) -> None:
             if file.parent == layout.agent and file.exists():
                 shutil.copy2(file, backup)
             file.unlink(missing_ok=True)
-    log.info(f"Successfully backed up certificates to {backup}, please restart rke2 server or agent to rotate certificates")
+    log.info(
+        f"Successfully backed up certificates to {backup}, "
+        "please restart rke2 server or agent to rotate certificates"
+    )

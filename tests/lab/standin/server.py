@@ -28,19 +28,24 @@ def _bootstrap(config: Config) -> None:
 def _start_control_plane(config: Config, etcd: LocalMember) -> Api:
     layout = config.layout
     pods = StaticPods(config, containerd.start(config))
-    pods.remove(CONTROL_PLANE if layout.force_restart.exists() else ["kube-apiserver"])
+    etcd_pod, components = pods.etcd(etcd.configure()), pods.components()
+    unchanged = (
+        {} if layout.force_restart.exists() else {pod.name: pod.uid for pod in (etcd_pod, *components)}
+    )
     layout.force_restart.unlink(missing_ok=True)
-    uid = pods.write_etcd(etcd.configure())
-    pods.remove_sandboxes("etcd", keep_uid=uid)
+    for name in CONTROL_PLANE:
+        pods.remove(name, keep_uid=unchanged.get(name, ""))
+    pods.write(etcd_pod)
     kubelet.start(config)
-    pods.wait_for("etcd", uid)
+    pods.wait_for(etcd_pod)
     etcd.wait_for_quorum()
 
-    pods.write_api_server()
+    pods.write(pods.api_server())
     api = Api(layout.tls / "server-ca.crt", layout.tls / "client-supervisor")
     log.retry(api.check_ready, "Waiting for API server to become available: {}")
     log.info("Kube API server is now running")
-    pods.write_components()
+    for pod in components:
+        pods.write(pod)
     return api
 
 

@@ -103,7 +103,9 @@ def _ensure_shared(config: Config) -> str:
         write(tls / "service.key", pki.key_pem(pki.new_rsa_key()))
     if not (layout.cred / "passwd").exists():
         password = config.token.rpartition(":")[2] or secrets.token_hex(16)
-        write(layout.cred / "passwd", f"{password},node,node,rke2:agent\n{password},server,server,rke2:server\n")
+        write(
+            layout.cred / "passwd", f"{password},node,node,rke2:agent\n{password},server,server,rke2:server\n"
+        )
         write(layout.cred / "ipsec.psk", secrets.token_hex(48))
     return (layout.cred / "passwd").read_text().partition(",")[0]
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,13 @@ from .layout import COMPONENT_PORTS, KUBERNETES_BIN, write
 
 # In the order of removal: etcd lingers while an API server has watches open.
 CONTROL_PLANE = (*COMPONENT_PORTS, "kube-apiserver", "etcd")
+
+
+@dataclass(frozen=True)
+class Pod:
+    name: str
+    uid: str
+    manifest: str
 
 
 def _files_named(flags: dict[str, str]) -> list[Path]:
@@ -33,8 +40,8 @@ class StaticPods:
     def _manifest(self, name: str) -> Path:
         return self._config.layout.manifests / f"{name}.yaml"
 
-    def _write(self, name: str, flags: dict[str, str], files: list[Path], folders: list[Path]) -> str:
-        """Returns the pod's UID, which changes with its arguments and with the content of its files."""
+    def _pod(self, name: str, flags: dict[str, str], files: list[Path], folders: list[Path]) -> Pod:
+        """A pod whose UID changes with its arguments and with the content of its files."""
         mounts = [(KUBERNETES_BIN / name, f"/usr/local/bin/{name}", "File")]
         mounts += [(folder, str(folder), "DirectoryOrCreate") for folder in folders]
         for extra in self._config.items(f"{name}-extra-mount"):
@@ -71,14 +78,13 @@ class StaticPods:
             },
         }
         uid = pod["metadata"]["uid"] = hashlib.sha256(repr(pod).encode()).hexdigest()[:32]
-        write(self._manifest(name), yaml.safe_dump(pod, width=1000), 0o644)
-        return uid
+        return Pod(name, uid, yaml.safe_dump(pod, width=1000))
 
-    def write_etcd(self, files: list[Path]) -> str:
+    def etcd(self, files: list[Path]) -> Pod:
         folder = self._config.layout.etcd
-        return self._write("etcd", {"config-file": str(folder / "config")}, files, [folder])
+        return self._pod("etcd", {"config-file": str(folder / "config")}, files, [folder])
 
-    def write_api_server(self) -> None:
+    def api_server(self) -> Pod:
         config, tls = self._config, self._tls
         flags = config.arguments(
             "kube-apiserver",
@@ -115,18 +121,20 @@ class StaticPods:
                 "tls-private-key-file": tls / "serving-kube-apiserver.key",
             },
         )
-        self._write("kube-apiserver", flags, _files_named(flags), [])
+        return self._pod("kube-apiserver", flags, _files_named(flags), [])
 
-    def write_components(self) -> None:
+    def components(self) -> list[Pod]:
         controller_flags: dict[str, object] = {
             "root-ca-file": self._tls / "server-ca.crt",
             "service-account-private-key-file": self._tls / "service.current.key",
             "use-service-account-credentials": "true",
         }
-        self._write_component("kube-controller-manager", "controller", controller_flags)
-        self._write_component("kube-scheduler", "scheduler", {})
+        return [
+            self._component("kube-controller-manager", "controller", controller_flags),
+            self._component("kube-scheduler", "scheduler", {}),
+        ]
 
-    def _write_component(self, name: str, account: str, own: dict[str, object]) -> None:
+    def _component(self, name: str, account: str, own: dict[str, object]) -> Pod:
         kubeconfig = self._config.layout.cred / f"{account}.kubeconfig"
         defaults = own | {
             "authentication-kubeconfig": kubeconfig,
@@ -140,15 +148,20 @@ class StaticPods:
             defaults["tls-cert-file"] = self._tls / name / f"{name}.crt"
             defaults["tls-private-key-file"] = self._tls / name / f"{name}.key"
         flags = self._config.arguments(name, defaults)
-        self._write(name, flags, _files_named(flags), [])
+        return self._pod(name, flags, _files_named(flags), [])
 
-    def remove(self, names: Collection[str]) -> None:
-        for name in names:
-            self._manifest(name).unlink(missing_ok=True)
-            self.remove_sandboxes(name)
+    def write(self, pod: Pod) -> None:
+        write(self._manifest(pod.name), pod.manifest, 0o644)
 
-    def remove_sandboxes(self, name: str, keep_uid: str = "") -> None:
-        """A kubelet leaves pods that it has no manifest for alone until it reaches an API server."""
+    def remove(self, name: str, keep_uid: str = "") -> None:
+        """Removes a pod's manifest and sandboxes, except those of one UID.
+
+        The kubelet would take ten seconds to replace a pod, and would leave one that has lost its
+        manifest alone until it reaches an API server.
+        """
+        manifest = self._manifest(name)
+        if manifest.exists() and not (keep_uid and keep_uid in manifest.read_text()):
+            manifest.unlink()
         for sandbox in self._runtime.sandboxes():
             if sandbox.labels.get("component") != name or sandbox.uid == keep_uid:
                 continue
@@ -159,10 +172,10 @@ class StaticPods:
                     self._runtime.stop_container(container.id, 2 if name == "etcd" else 0)
             self._runtime.remove_sandbox(sandbox.id)
 
-    def wait_for(self, name: str, uid: str) -> None:
+    def wait_for(self, pod: Pod) -> None:
         def check() -> None:
-            if not any(sandbox.uid == uid and sandbox.ready for sandbox in self._runtime.sandboxes()):
+            if not any(sandbox.uid == pod.uid and sandbox.ready for sandbox in self._runtime.sandboxes()):
                 raise log.Failure("pod sandbox not found")
 
-        log.retry(check, f"Pod for {name} not synced ({{}}), retrying", every=20)
-        log.info(f"Pod for {name} is synced")
+        log.retry(check, f"Pod for {pod.name} not synced ({{}}), retrying", every=20)
+        log.info(f"Pod for {pod.name} is synced")

@@ -52,11 +52,16 @@ class Supervisor(ThreadingHTTPServer):
         except log.Failure as error:
             log.warning(f"Failed to get etcd MemberList: {error}")
             members = [Member(0, self.etcd.name, [self.etcd.peer_url], [self.etcd.client_url], False)]
-        return json.dumps({"members": [_describe(member) for member in members]}, separators=(",", ":")).encode()
+        return json.dumps(
+            {"members": [_describe(member) for member in members]}, separators=(",", ":")
+        ).encode()
 
     def sign(self, name: str, csr: bytes, node: str, address: str) -> bytes:
         issuer, identity = {
-            "serving-kubelet.crt": ("server-ca", pki.Identity(node, "", pki.SERVER, (node, "localhost", "127.0.0.1", address))),
+            "serving-kubelet.crt": (
+                "server-ca",
+                pki.Identity(node, "", pki.SERVER, (node, "localhost", "127.0.0.1", address)),
+            ),
             "client-kubelet.crt": ("client-ca", pki.Identity(f"system:node:{node}", "system:nodes")),
             "client-kube-proxy.crt": ("client-ca", pki.Identity("system:kube-proxy")),
             "client-rke2-controller.crt": ("client-ca", pki.Identity("system:rke2-controller")),
