@@ -1,0 +1,77 @@
+name: cert-rotate
+description: Renew the certificates that have expired or are about to, on servers and workers.
+
+inputs:
+  renew_within:
+    type: duration
+    default: 30d
+    description: Renew what expires within this time
+  renew_all:
+    type: boolean
+    default: false
+    description: Renew every certificate but the CAs, whatever its date
+  etcd_snapshot:
+    type: boolean
+    default: true
+    description: Take an etcd snapshot first, where etcd can give one
+  max_clock_skew:
+    type: duration
+    default: 60s
+    description: Refuse a node whose clock differs from this machine's by more
+  restart_timeout:
+    type: duration
+    default: 10m
+    description: How long a restarted node may take to become healthy
+
+when: node.distribution
+
+steps:
+  - name: Check the clock
+    clock: {max_skew: "{{ max_clock_skew }}"}
+
+  - name: Read the certificates
+    rke2_certificates: {within: "{{ renew_within }}", all: "{{ renew_all }}"}
+    register: certs
+
+  - name: Take an etcd snapshot
+    etcd_snapshot: {name: before-cert-rotate}
+    when: etcd_snapshot and node.etcd and certs.due
+    once: true
+
+  # The scheduler and the controller manager reuse a pair of their own for ever, and RKE2 keeps a leaf that is not
+  # close to its end. The journal keeps a copy of each file.
+  - name: Discard what its issuer would keep
+    rke2_discard: {certificates: "{{ certs.discard }}"}
+    when: certs.discard
+
+  # Older releases cannot renew this one by themselves once it has expired.
+  - name: Ask for a new supervisor certificate
+    file: {path: "{{ node.data_dir }}/server/tls/dynamic-cert-regenerate", content: "", mode: "0600"}
+    when: certs.supervisor
+
+  - name: Restart RKE2, which reissues its certificates
+    rke2_restart: {renews_certificates: true}
+    when: certs.restart
+    timeout: "{{ restart_timeout }}"
+
+  - name: Recreate the containers that issue their own
+    rke2_recreate: {component: "{{ item }}"}
+    loop: "{{ certs.components }}"
+    timeout: "{{ restart_timeout }}"
+    retries: 2
+
+  # On the oldest releases the expired copy in the rke2-serving secret displaces the new certificate.
+  - name: See what port 9345 serves now
+    rke2_certificates: {replaced: "{{ certs.ids }}"}
+    when: certs.supervisor
+    register: served
+
+  - include: parts/reset-supervisor-certificate.yaml
+    when: [certs.supervisor, served.supervisor]
+
+verify:
+  - name: The node passes Rancher's probes
+    rke2_health:
+
+  - name: Files and ports hold the new certificates
+    rke2_certificates: {replaced: "{{ certs.ids }}", require: true}

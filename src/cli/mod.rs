@@ -1,0 +1,152 @@
+//! The command line: arguments in, exit code out. One file per command.
+
+mod apply;
+mod arguments;
+mod certs;
+mod check;
+mod console;
+mod history;
+mod inventory;
+mod playbooks;
+mod survey;
+mod undo;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::diagnostic::Diagnostics;
+use crate::report::HostStatus;
+use console::Console;
+
+/// Repairs Rancher and RKE2 nodes over SSH, with playbooks that show their diff first.
+#[derive(Parser)]
+#[command(version, max_term_width = 110, after_help = AFTER_HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Show every step; twice or more, also log what rkefix does
+    #[arg(short, long, global = true, action = clap::ArgAction::Count, help_heading = "Output")]
+    verbose: u8,
+    /// When to use colour; NO_COLOR is respected
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto", help_heading = "Output")]
+    color: clap::ColorChoice,
+}
+
+const AFTER_HELP: &str = "\
+Examples:
+  rkefix certs -i hosts.yaml
+  rkefix apply cert-rotate -i hosts.yaml --dry-run
+  rkefix apply cert-rotate -i hosts.yaml
+  rkefix undo last -i hosts.yaml
+
+Exit codes:
+  0 done   1 a host failed or was refused   2 bad arguments or files
+  3 drift or findings   4 hosts unreachable   130 interrupted";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Converge the hosts on a playbook
+    Apply(apply::Arguments),
+    /// Validate playbooks, with no SSH
+    Check(check::Arguments),
+    /// List every certificate of the fleet, soonest expiry first
+    Certs(certs::Arguments),
+    /// List past runs, from the hosts' journals
+    History(history::Arguments),
+    /// Revert a past run
+    Undo(undo::Arguments),
+    /// List the resolved hosts, with no SSH
+    Inventory(inventory::Arguments),
+    /// List the shipped playbooks, or the inputs of one
+    Playbooks(playbooks::Arguments),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Exit {
+    Done = 0,
+    Failed = 1,
+    BadInput = 2,
+    Findings = 3,
+    Unreachable = 4,
+    Interrupted = 130,
+}
+
+impl Exit {
+    fn of(statuses: impl IntoIterator<Item = HostStatus>, findings: bool) -> Self {
+        let statuses: Vec<HostStatus> = statuses.into_iter().collect();
+        match findings {
+            _ if statuses.iter().any(|status| status.is_failure() || *status == HostStatus::NotAttempted) => {
+                Self::Failed
+            }
+            true => Self::Findings,
+            false if statuses.contains(&HostStatus::Unreachable) => Self::Unreachable,
+            false => Self::Done,
+        }
+    }
+}
+
+type Outcome = Result<Exit, Diagnostics>;
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let console = Console::new(cli.color, cli.verbose);
+    // Each open host takes a few descriptors. If the limit stays low, --parallel is what keeps a run under it.
+    let _ = rlimit::increase_nofile_limit(65_536);
+    let outcome = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+        Ok(runtime) => {
+            let outcome = tokio::task::LocalSet::new().block_on(&runtime, interruptible(cli.command, &console));
+            // A prompt may still be waiting for its answer.
+            runtime.shutdown_background();
+            outcome
+        }
+        Err(error) => Err(crate::diagnostic::Diagnostic::new(format!("cannot start: {error}")).into()),
+    };
+    let exit = outcome.unwrap_or_else(|errors| {
+        console.diagnostics(&errors);
+        Exit::BadInput
+    });
+    ExitCode::from(
+        if console.interrupt.is_raised() { Exit::Interrupted } else { console.unless_output_failed(exit) } as u8
+    )
+}
+
+async fn run(command: Command, console: &Console) -> Outcome {
+    match command {
+        Command::Apply(arguments) => apply::run(arguments, console).await,
+        Command::Check(arguments) => check::run(&arguments, console),
+        Command::Certs(arguments) => certs::run(&arguments, console).await,
+        Command::History(arguments) => history::run(&arguments, console).await,
+        Command::Undo(arguments) => undo::run(&arguments, console).await,
+        Command::Inventory(arguments) => inventory::run(&arguments, console),
+        Command::Playbooks(arguments) => playbooks::run(&arguments, console),
+    }
+}
+
+/// The first signal lets the operations under way finish; the second leaves at once.
+async fn interruptible(command: Command, console: &Console) -> Outcome {
+    let signals = async {
+        // Listening starts only once the command waits for a host. Until then a signal ends it in the usual way.
+        let (Ok(mut interrupt), Ok(mut terminate)) = (signal(SignalKind::interrupt()), signal(SignalKind::terminate()))
+        else {
+            return std::future::pending().await;
+        };
+        loop {
+            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+            if console.interrupt.is_raised() {
+                console.progress.end();
+                std::process::exit(Exit::Interrupted as i32);
+            }
+            console.interrupt.raise();
+            console
+                .progress
+                .line("interrupted: finishing the operations under way; press Ctrl-C again to leave at once");
+        }
+    };
+    tokio::select! {
+        biased;
+        outcome = run(command, console) => outcome,
+        never = signals => never,
+    }
+}

@@ -1,0 +1,74 @@
+//! `rkefix undo`.
+
+use clap::Args;
+
+use super::apply::{Conduct, Work};
+use super::arguments::{Hosts, Output, Reach};
+use super::{Console, Exit, Outcome, history};
+use crate::engine::undo;
+use crate::inventory::{HostId, Vars};
+use crate::report::{HostReport, RunReport};
+
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  rkefix undo last -i hosts.yaml --dry-run\n  rkefix undo 20270105-031500-123abcd -i hosts.yaml"
+)]
+pub struct Arguments {
+    /// A run that `rkefix history` lists, or `last` for the latest one that was not itself an undo
+    run: String,
+    #[command(flatten)]
+    conduct: Conduct,
+    #[command(flatten)]
+    hosts: Hosts,
+    #[command(flatten)]
+    reach: Reach,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub async fn run(arguments: &Arguments, console: &Console) -> Outcome {
+    undo::playbook(&arguments.run)?;
+    let (fleet, journals) = history::read(&arguments.hosts, &arguments.reach, console).await?;
+    let runs = history::by_run(&journals);
+    let chosen = runs
+        .iter()
+        .rev()
+        .find(|(run, hosts)| **run == arguments.run || (arguments.run == "last" && hosts[0].1.header.undoes.is_none()));
+    let mut report = RunReport {
+        run: fleet.run_id.clone(),
+        playbook: "undo".into(),
+        dry_run: arguments.conduct.dry_run,
+        notices: Vec::new(),
+        hosts: Vec::new(),
+    };
+    if let Some((run, hosts)) = chosen {
+        let hosts: Vec<HostId> = hosts.iter().map(|(id, _)| *id).collect();
+        let work = Work {
+            fleet: &fleet,
+            playbook: &undo::playbook(run)?,
+            extra: &Vars::new(),
+            hosts: &hosts,
+            undoes: Some((*run).to_owned()),
+        };
+        report = arguments.conduct.execute(work, console).await;
+    }
+    // A host that gave no journal may have been part of the run.
+    let silent = journals.silent.iter().cloned().map(|(name, status, error)| HostReport {
+        name,
+        status,
+        error: Some(error),
+        steps: Vec::new(),
+    });
+    report.hosts.extend(silent);
+    if chosen.is_some() {
+        return Ok(arguments.conduct.conclude(&report, &arguments.output, console));
+    }
+    let which = if arguments.run == "last" { "any run".to_owned() } else { format!("the run {}", arguments.run) };
+    console.error(&format!("no host that answered has {which} in its journal; `rkefix history` lists what there is"));
+    if report.hosts.is_empty() && !arguments.output.is_json() {
+        return Ok(Exit::Failed);
+    }
+    Ok(Some(arguments.conduct.conclude(&report, &arguments.output, console))
+        .filter(|exit| *exit != Exit::Done)
+        .unwrap_or(Exit::Failed))
+}

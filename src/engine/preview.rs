@@ -1,0 +1,226 @@
+//! The first half of every run, and all of a dry one: predict each host and work out the order.
+
+use std::cell::Cell;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use super::schedule::Lane;
+use super::walk::{Mode, Walk};
+use super::{Run, Stop};
+use crate::host::{Disruption, Op, Verb, sha256_hex};
+use crate::inventory::HostId;
+use crate::playbook::{OnFailure, Task};
+use crate::report::{HostReport, HostStatus, RunReport, StepStatus};
+use crate::scalar::UnitName;
+use crate::step::Note;
+
+/// Hosts with pending changes whose connection stays open for the second half. The rest connect again.
+const KEPT_OPEN: usize = 96;
+
+/// What a preview learned about one host's changes.
+#[derive(Clone, Default)]
+pub struct Forecast {
+    /// A fingerprint of each operation that is certain, with the position of its task.
+    pub certain: BTreeSet<(usize, String)>,
+    /// Tasks whose operations are not.
+    pub unsure: BTreeSet<usize>,
+    pending: bool,
+    /// The worst that may happen to this host.
+    pub disruption: Option<Disruption>,
+    pub restarts: Vec<(usize, (Verb, UnitName))>,
+    /// `once` tasks with something to do.
+    once: BTreeSet<usize>,
+    /// A check failed that changes to other hosts, or time, may yet satisfy.
+    pub unproven: bool,
+    pub locked_out: Option<Stop>,
+    /// The journal needs tidying, even if nothing else is to be done.
+    pub has_bookkeeping: bool,
+    /// Debts of the run that is being undone.
+    pub cancels_debts: Vec<String>,
+}
+
+impl Forecast {
+    pub fn is_pending(&self) -> bool {
+        self.pending
+    }
+
+    pub fn add(&mut self, position: usize, task: &Task, op: &Op, own_host: bool, certain: bool) {
+        self.note(position, task, op.disruption().filter(|_| own_host));
+        self.restarts.extend(op.as_debt().filter(|_| own_host).map(|debt| (position, debt)));
+        self.certain.extend(certain.then(|| (position, fingerprint(op))));
+    }
+
+    pub fn add_unknown(&mut self, position: usize, task: &Task, own_host: bool) {
+        self.note(position, task, (own_host && task.may_disrupt()).then_some(&Disruption::NODE));
+        self.unsure.insert(position);
+    }
+
+    fn note(&mut self, position: usize, task: &Task, disruption: Option<&Disruption>) {
+        self.pending = true;
+        self.once.extend(task.once.then_some(position));
+        self.disruption =
+            self.disruption.iter().chain(disruption).max_by_key(|disruption| disruption.weight()).cloned();
+    }
+
+    /// Whether this does nothing that `approved` did not show. Doing less is fine.
+    pub fn is_covered_by(&self, approved: &Self) -> bool {
+        self.certain.iter().all(|op| approved.certain.contains(op) || approved.unsure.contains(&op.0))
+            && self
+                .unsure
+                .iter()
+                .all(|task| approved.unsure.contains(task) || approved.certain.iter().any(|op| op.0 == *task))
+    }
+}
+
+fn fingerprint(op: &Op) -> String {
+    let description = match op {
+        Op::File(change) => serde_json::to_string(change).unwrap_or_default(),
+        Op::Service(change) => format!("{} {}", change.verb, change.unit),
+        Op::Run(action) => format!("{}\0{}", action.summary, action.command.program),
+    };
+    sha256_hex(description.as_bytes())
+}
+
+pub struct Prospect {
+    pub report: HostReport,
+    pub forecast: Forecast,
+}
+
+pub struct Preview {
+    pub(super) hosts: BTreeMap<HostId, Prospect>,
+    pub(super) lanes: Vec<Lane>,
+    /// What concerns a whole cluster: the order, an outage.
+    pub(super) notices: Vec<Note>,
+}
+
+impl Preview {
+    /// The operator said no.
+    pub fn decline(&mut self) {
+        let declined = crate::host::Problem::new("the changes were not confirmed");
+        for prospect in self.hosts.values_mut() {
+            match prospect.report.status {
+                HostStatus::Changed => prospect.report.withdraw(HostStatus::NotAttempted, &declined, false),
+                _ => prospect.report.drop_predictions(),
+            }
+        }
+    }
+
+    pub fn has_changes(&self) -> bool {
+        self.lanes.iter().flat_map(Lane::hosts).any(|id| self.hosts[&id].forecast.is_pending())
+    }
+}
+
+impl Run<'_> {
+    pub async fn preview(&self, ids: &[HostId], dry_run: bool) -> Preview {
+        self.fleet.progress.begin("planning", ids.len());
+        let kept_open = Cell::new(0);
+        let predict = async |id| {
+            let prospect = self.predict(id, false).await;
+            let needed_again = (prospect.forecast.is_pending() && !dry_run)
+                || self.fleet.known_node(id).flatten().is_some_and(|node| node.is_server());
+            if !needed_again || kept_open.replace(kept_open.get() + 1) >= KEPT_OPEN {
+                self.fleet.release(id).await;
+            }
+            self.fleet.progress.host_done(&prospect.report.name);
+            (id, prospect)
+        };
+        let mut hosts: BTreeMap<HostId, Prospect> = self.fleet.each(ids, predict).await.into_iter().collect();
+        let mut preview = self.schedule(&mut hosts, dry_run).await;
+        self.assign_once_tasks(&mut hosts, &preview.lanes).await;
+        if dry_run {
+            self.settle_unproven(&mut hosts).await;
+        }
+        preview.hosts = hosts;
+        self.fleet.progress.end();
+        preview
+    }
+
+    pub(super) async fn predict(&self, id: HostId, patient: bool) -> Prospect {
+        let (mut report, forecast) = Walk::new(self, id, Mode::Predict { patient }).go().await;
+        if forecast.disruption.is_some()
+            && let Err(stop) = self.fleet.node(id).await
+        {
+            report.stop(stop.status(), &stop.problem());
+        }
+        Prospect { report, forecast }
+    }
+
+    /// Whether the second half has anything to do on this host.
+    pub(super) fn has_turn(&self, prospect: &Prospect) -> bool {
+        match prospect.report.status {
+            HostStatus::Changed => true,
+            // Otherwise a failure that the preview saw coming spares the host the changes before it.
+            HostStatus::Failed => prospect.forecast.is_pending() && self.playbook.on_failure == OnFailure::Keep,
+            HostStatus::Ok | HostStatus::Skipped => prospect.forecast.has_bookkeeping,
+            _ => false,
+        }
+    }
+
+    /// Gives each `once` task to the first host of its cluster that has something to do for it.
+    async fn assign_once_tasks(&self, hosts: &mut BTreeMap<HostId, Prospect>, lanes: &[Lane]) {
+        let mut relieved = Vec::new();
+        for id in lanes.iter().flat_map(Lane::hosts).filter(|id| self.has_turn(&hosts[id])) {
+            let cluster = self.fleet.known_node(id).flatten().and_then(|node| node.cluster.clone());
+            let mut owners = self.once.borrow_mut();
+            let taken = hosts[&id]
+                .forecast
+                .once
+                .iter()
+                .filter(|&&task| *owners.entry((cluster.clone(), task)).or_insert(id) != id);
+            relieved.extend((taken.count() > 0).then_some(id));
+        }
+        hosts.extend(self.fleet.each(&relieved, async |id| (id, self.predict_and_release(id, false).await)).await);
+    }
+
+    async fn predict_and_release(&self, id: HostId, patient: bool) -> Prospect {
+        let prospect = self.predict(id, patient).await;
+        self.fleet.release(id).await;
+        prospect
+    }
+
+    /// In a dry run, a failed check is `maybe` while the host's cluster has changes pending; otherwise it gets its time.
+    async fn settle_unproven(&self, hosts: &mut BTreeMap<HostId, Prospect>) {
+        let unproven: Vec<HostId> =
+            hosts.iter().filter(|(_, host)| host.forecast.unproven).map(|(id, _)| *id).collect();
+        if unproven.is_empty() {
+            return;
+        }
+        let cluster_of = async |id| {
+            let node = self.fleet.node(id).await.ok().flatten();
+            self.fleet.release(id).await;
+            node.and_then(|node| node.cluster.clone())
+        };
+        let pending: Vec<HostId> =
+            hosts.iter().filter(|(_, host)| host.report.status == HostStatus::Changed).map(|(id, _)| *id).collect();
+        let changing: HashSet<String> = self.fleet.each(&pending, cluster_of).await.into_iter().flatten().collect();
+        let settle = async |id| match changing.is_empty()
+            || cluster_of(id).await.is_none_or(|cluster| !changing.contains(&cluster))
+        {
+            true => Some(self.predict_and_release(id, true).await),
+            false => None,
+        };
+        for (id, settled) in unproven.iter().zip(self.fleet.each(&unproven, settle).await) {
+            let Some(prospect) = hosts.get_mut(id) else { continue };
+            match (settled, prospect.report.steps.last_mut()) {
+                (Some(settled), _) => *prospect = settled,
+                (None, Some(step)) => {
+                    let why = prospect.report.error.take().unwrap_or_default();
+                    step.notes.push(Note::Warning(format!(
+                        "fails until the changes to other nodes are made, if then: {why}"
+                    )));
+                    (step.status, prospect.report.status) = (StepStatus::Maybe, HostStatus::Ok);
+                }
+                (None, None) => {}
+            }
+        }
+    }
+
+    pub fn report(&self, preview: &Preview, dry_run: bool) -> RunReport {
+        RunReport {
+            run: self.fleet.run_id.clone(),
+            playbook: self.playbook.name.clone(),
+            dry_run,
+            notices: preview.notices.clone(),
+            hosts: preview.hosts.values().map(|prospect| prospect.report.clone()).collect(),
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Waits until a unit or a node is back after a change, and says why if it is not.
+
+use std::time::{Duration, Instant};
+
+use super::{Fleet, Stop};
+use crate::host::{Command, Halt, Problem, Unit, View};
+use crate::inventory::HostId;
+use crate::rke2::Node;
+use crate::rke2::health::{self, Check, Outcome};
+use crate::scalar::{Period, UnitName};
+use crate::step::Note;
+
+const POLL: Duration = Duration::from_millis(500);
+/// How long a unit that was not up before gets to come up, though nothing requires it to.
+const GRACE: Duration = Duration::from_secs(120);
+
+pub struct Expectation {
+    /// Faults come in company, so only what passed before is required.
+    pub required: Vec<Check>,
+    /// The invocation that a restart must replace.
+    pub replaces: Option<String>,
+    pub deadline: Duration,
+    /// How long all must hold, on end.
+    pub settle: Duration,
+}
+
+pub async fn passing_checks(fleet: &Fleet, id: HostId, node: &Node) -> Result<Vec<Check>, Stop> {
+    let outcomes = fleet.look(id, |view| health::run(view, node, &Check::ALL)).await?;
+    Ok(outcomes.into_iter().filter(|outcome| outcome.failure.is_none()).map(|outcome| outcome.check).collect())
+}
+
+pub async fn await_node(fleet: &Fleet, id: HostId, node: &Node, expected: &Expectation) -> Result<Option<Note>, Stop> {
+    let started = Instant::now();
+    let mut good_since: Option<(Instant, String)> = None;
+    let ask = |view: &View| {
+        let (unit, outcomes) = (view.unit(&node.unit), health::run(view, node, &expected.required));
+        Ok((unit?, outcomes?))
+    };
+    loop {
+        // A node may be away for a while, as it is during a reboot.
+        let seen = fleet.look(id, ask).await;
+        let hopeful = started.elapsed() < GRACE.min(expected.deadline);
+        let lacking = match &seen {
+            Ok((unit, outcomes)) => lacking(node, expected, unit, outcomes, hopeful),
+            Err(stop) => vec![stop.problem().why],
+        };
+        good_since = match (&seen, good_since) {
+            (Ok((unit, _)), _) if lacking.is_empty() && !unit.is_active() => {
+                let lines = deciding_lines(fleet, id, &node.unit, started)
+                    .await
+                    .iter()
+                    .map(|line| format!("\n  | {line}"))
+                    .collect::<String>();
+                return Ok(Some(Note::Warning(format!(
+                    "{} was not up before, and is still {}{lines}",
+                    node.unit,
+                    unit.state()
+                ))));
+            }
+            (Ok((unit, _)), since) if lacking.is_empty() => since
+                .filter(|(_, invocation)| *invocation == unit.invocation)
+                .or(Some((Instant::now(), unit.invocation.clone()))),
+            _ => None,
+        };
+        if good_since.as_ref().is_some_and(|(since, _)| since.elapsed() >= expected.settle) {
+            return Ok(None);
+        }
+        if started.elapsed() >= expected.deadline + if good_since.is_some() { expected.settle } else { Duration::ZERO }
+        {
+            let problem = Problem::new(format!("the node was not healthy again within {}", Period(expected.deadline)))
+                .evidence(lacking);
+            return Err(match seen {
+                Ok(_) => Stop::Failed(problem.evidence(deciding_lines(fleet, id, &node.unit, started).await)),
+                Err(_) => Stop::Unknown(problem),
+            });
+        }
+        let waiting =
+            lacking.first().map_or("making sure that it stays healthy".into(), |first| format!("waiting: {first}"));
+        fleet.progress.activity(&fleet.host(id).name, &waiting);
+        tokio::time::sleep(POLL).await;
+    }
+}
+
+fn lacking(node: &Node, expected: &Expectation, unit: &Unit, outcomes: &[Outcome], hopeful: bool) -> Vec<String> {
+    let mut lacking: Vec<String> = outcomes.iter().filter_map(Outcome::complaint).collect();
+    if expected.replaces.as_ref() == Some(&unit.invocation) && !unit.invocation.is_empty()
+        || unit.is_active() && unit.has_job
+    {
+        lacking.insert(0, format!("{} has not restarted yet", node.unit));
+    } else if lacking.is_empty() && hopeful && !unit.is_active() {
+        lacking.push(format!("{} is {}", node.unit, unit.state()));
+    }
+    lacking
+}
+
+/// A simple unit counts as started before its program has had the chance to fail.
+pub async fn confirm_running(fleet: &Fleet, id: HostId, name: &UnitName) -> Result<(), Stop> {
+    tokio::time::sleep(Duration::from_millis(250)).await;
+    let unit = fleet.look(id, |view| view.unit(name)).await?;
+    let finished = unit.kind == "oneshot" && unit.result == "success";
+    if unit.is_active() || finished {
+        Ok(())
+    } else {
+        Err(Problem::new(format!("{name} did not stay up: it is {}", unit.state())).into())
+    }
+}
+
+/// The unit's last errors since `since`, or failing that its last lines.
+pub async fn deciding_lines(fleet: &Fleet, id: HostId, unit: &UnitName, since: Instant) -> Vec<String> {
+    let window = format!("--since=-{}s", since.elapsed().as_secs() + 2);
+    let command = Command::argv([
+        "journalctl",
+        "--unit",
+        unit.as_str(),
+        &window,
+        "--lines=400",
+        "--output=cat",
+        "--no-pager",
+        "--quiet",
+    ]);
+    let read = |view: &View| Ok::<_, Halt>(crate::report::mask(&view.inspect(&command)?.stdout));
+    let log = fleet.look(id, read).await.unwrap_or_default();
+    let lines: Vec<&str> = log.lines().map(|line| line.find("level=").map_or(line, |at| &line[at..])).collect();
+    let marked = |marks: &[&str]| {
+        lines.iter().copied().filter(|line| marks.iter().any(|mark| line.starts_with(mark))).collect::<Vec<_>>()
+    };
+    let chosen = [marked(&["level=fatal", "panic:"]), marked(&["level=error"]), lines.clone()]
+        .into_iter()
+        .find(|lines| !lines.is_empty());
+    let distinct: indexmap::IndexSet<&str> = chosen.unwrap_or_default().into_iter().rev().collect();
+    distinct.into_iter().take(5).rev().map(String::from).collect()
+}

@@ -1,0 +1,177 @@
+//! The operations that take a host back to where a run found it. Rollback and `undo` both use this.
+
+use indexmap::IndexMap;
+
+use super::journal::{self, Change, Entry};
+use crate::host::{Blob, FileChange, FileState, Halt, Op, Problem, Storage, Verb, View, join, split};
+use crate::limits;
+use crate::rke2::certificate::Certificate;
+use crate::scalar::UnitName;
+use crate::step::{Note, Plan, service};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum OnConflict {
+    Refuse,
+    /// Leave that file, say so, and restore the rest.
+    Warn,
+}
+
+pub fn plan(view: &View, run: &str, entries: &[Entry], on_conflict: OnConflict) -> Result<Plan, Halt> {
+    let mut by_path: IndexMap<&str, Vec<(usize, &Entry, &FileChange)>> = IndexMap::new();
+    let mut notes = Vec::new();
+    for (place, entry) in entries.iter().enumerate() {
+        match &entry.change {
+            Change::File(change) if change.restorable => {
+                by_path.entry(&change.path).or_default().push((place, entry, change))
+            }
+            Change::Service { .. } => {}
+            _ => notes.push(Note::Warning(format!("cannot be undone: {}", entry.step))),
+        }
+    }
+    notes.dedup();
+    let mut files = Files { view, run, ops: Vec::new(), notes, conflicts: Vec::new(), first_restored: None };
+    let outcomes: Vec<_> = by_path.values().rev().map(|changes| files.restore(changes)).collect();
+    outcomes.into_iter().collect::<Result<(), _>>()?;
+    if on_conflict == OnConflict::Refuse && !files.conflicts.is_empty() {
+        let problem =
+            Problem::new(format!("{} changed since that run, and will not be overwritten", files.conflicts.join(", ")));
+        return Err(Halt::Refused(
+            problem.hint(format!("undo any later run first; the old content is in {}", journal::directory(view, run)?)),
+        ));
+    }
+    files.notes.extend(
+        files
+            .conflicts
+            .iter()
+            .map(|path| Note::Warning(format!("{path} was changed by something else, and is left as it is"))),
+    );
+    let (before, after) = services(view, entries, files.first_restored)?;
+    Ok(Plan { notes: files.notes, repeats: true, ..Plan::of([before, files.ops, after].concat()) })
+}
+
+struct Files<'f> {
+    view: &'f View,
+    run: &'f str,
+    ops: Vec<Op>,
+    notes: Vec<Note>,
+    conflicts: Vec<String>,
+    /// The place in the journal of the earliest change that is reverted.
+    first_restored: Option<usize>,
+}
+
+impl Files<'_> {
+    /// Any state that the run itself passed through is safe to replace, so a crash at any point can be undone.
+    fn restore(&mut self, changes: &[(usize, &Entry, &FileChange)]) -> Result<(), Halt> {
+        let (place, entry, first) = changes[0];
+        let original = self.with_saved_bytes(&first.before, &entry.id);
+        let (path, present) = self.view.state(&first.path, false)?;
+        if present == first.before {
+            return Ok(());
+        }
+        if path != first.path || !changes.iter().any(|(.., change)| change.after == present) {
+            self.conflicts.push(first.path.clone());
+            return Ok(());
+        }
+        let original = original?;
+        if let Some(reason) = self.reason_to_leave(&path, &present, &original)? {
+            self.notes.push(Note::Warning(format!("{path} is left as it is: {reason}")));
+            return Ok(());
+        }
+        // One operation cannot turn a file into a directory or a link.
+        let same_type = std::mem::discriminant(&present) == std::mem::discriminant(&original);
+        if same_type || present == FileState::Absent || original == FileState::Absent {
+            self.ops.push(Op::file(path, present, original));
+        } else {
+            self.ops.extend([Op::file(&path, present, FileState::Absent), Op::file(path, FileState::Absent, original)]);
+        }
+        self.first_restored = Some(self.first_restored.map_or(place, |first| first.min(place)));
+        Ok(())
+    }
+
+    fn reason_to_leave(
+        &self,
+        path: &str,
+        present: &FileState,
+        original: &FileState,
+    ) -> Result<Option<&'static str>, Halt> {
+        if matches!(present, FileState::Directory { .. }) && !matches!(original, FileState::Directory { .. }) {
+            let goes = |name: &String| {
+                self.ops.iter().any(|op| matches!(op, Op::File(change) if split(&change.path) == (path, name) && change.after == FileState::Absent))
+            };
+            return Ok((!self.view.list(path)?.iter().all(goes)).then_some("it holds files that the run did not make"));
+        }
+        let certificate = original.content().and_then(Blob::bytes).and_then(|pem| Certificate::from_pem(pem).ok());
+        match certificate {
+            Some(certificate) if certificate.remaining(self.view.now()?).is_none() => {
+                Ok(Some("an expired certificate is never put back"))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn with_saved_bytes(&self, state: &FileState, id: &str) -> Result<FileState, Halt> {
+        let FileState::File { content, meta } = state else { return Ok(state.clone()) };
+        if content.bytes().is_some() {
+            return Ok(state.clone());
+        }
+        let saved = join(&journal::directory(self.view, self.run)?, id);
+        let bytes = if content.len <= limits::TEXT_FILE_BYTES as u64 { self.view.read(&saved)? } else { None };
+        let whole = bytes.map(Blob::of).filter(|blob| blob == content);
+        Ok(FileState::File {
+            content: whole.unwrap_or(Blob { storage: Storage::OnHost(saved), ..content.clone() }),
+            meta: *meta,
+        })
+    }
+}
+
+/// What to do to units before the files go back, and after.
+fn services(view: &View, entries: &[Entry], first_restored: Option<usize>) -> Result<(Vec<Op>, Vec<Op>), Halt> {
+    #[derive(Default)]
+    struct History {
+        was_running: Option<bool>,
+        was_enabled: Option<bool>,
+        /// How it last took in files that are now being restored.
+        took_in: Option<Verb>,
+    }
+    let mut units: IndexMap<&UnitName, History> = IndexMap::new();
+    for (place, entry) in entries.iter().enumerate() {
+        let (unit, verb, was_running) = match &entry.change {
+            Change::Service { unit, verb, was_running } => (unit, *verb, *was_running),
+            Change::Command { disrupts: Some(unit) } => (unit, Verb::Restart, true),
+            _ => continue,
+        };
+        let history = units.entry(unit).or_default();
+        match verb {
+            Verb::Enable | Verb::Disable => drop(history.was_enabled.get_or_insert(verb == Verb::Disable)),
+            _ => drop(history.was_running.get_or_insert(was_running)),
+        }
+        if first_restored.is_some_and(|first| first < place)
+            && matches!(verb, Verb::Start | Verb::Restart | Verb::Reload)
+        {
+            history.took_in =
+                Some(if verb == Verb::Reload && history.took_in != Some(Verb::Restart) { verb } else { Verb::Restart });
+        }
+    }
+    let states: Vec<_> = units.keys().map(|name| view.unit(name)).collect();
+    let (mut before, mut after) = (Vec::new(), Vec::new());
+    for ((name, history), unit) in units.iter().zip(states) {
+        let unit = unit?;
+        // A node that a run brought up is not taken down again.
+        let stop = history.was_running == Some(false) && !service::runs_kubernetes(&unit.id);
+        let start = history.was_running == Some(true) && unit.is_stopped() && unit.kind != "oneshot";
+        let early = [
+            (stop && !unit.is_stopped()).then_some(Verb::Stop),
+            (history.was_enabled == Some(false) && unit.is_enabled()).then_some(Verb::Disable),
+        ];
+        let late = [
+            (history.was_enabled == Some(true) && !unit.is_enabled()).then_some(Verb::Enable),
+            if start { Some(Verb::Start) } else { history.took_in.filter(|_| !stop) },
+        ];
+        for (verbs, ops) in [(early, &mut before), (late, &mut after)] {
+            for verb in verbs.into_iter().flatten() {
+                ops.push(service::change(view, name, verb)?);
+            }
+        }
+    }
+    Ok((before, after))
+}

@@ -1,0 +1,167 @@
+//! The second half of an apply: each host gets its turn, lane by lane and wave by wave, within the failure budget.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+
+use futures_util::future::join_all;
+use tokio::sync::Semaphore;
+
+use super::perform::Performer;
+use super::preview::{Forecast, Preview};
+use super::schedule::{Lane, stopped_by};
+use super::walk::{Mode, Walk};
+use super::{Run, Stop};
+use crate::host::Problem;
+use crate::inventory::HostId;
+use crate::remote::Lock;
+use crate::report::{HostReport, HostStatus};
+
+struct Rollout<'r> {
+    run: &'r Run<'r>,
+    preview: &'r Preview,
+    /// The operator has seen the preview, so a host may do nothing else.
+    approved: bool,
+    permits: Semaphore,
+    /// Failed hosts that the run still tolerates; None stops each lane at its own first failure.
+    budget: Cell<Option<usize>>,
+    /// The host at which the whole run stopped.
+    stopped_at: RefCell<Option<String>>,
+    reports: RefCell<BTreeMap<HostId, HostReport>>,
+}
+
+impl Run<'_> {
+    /// Performs what `preview` found, and leaves in it what became of each host.
+    pub async fn perform(&self, preview: &mut Preview, approved: bool) {
+        let mut lanes = std::mem::take(&mut preview.lanes);
+        let unproven: Vec<HostId> = preview
+            .hosts
+            .iter()
+            .filter(|(_, host)| host.forecast.unproven && host.forecast.locked_out.is_none())
+            .map(|(id, _)| *id)
+            .collect();
+        let total = lanes.iter().flat_map(Lane::hosts).count();
+        let rollout = Rollout {
+            run: self,
+            preview,
+            approved,
+            permits: Semaphore::new(self.fleet.parallel),
+            budget: Cell::new(self.playbook.rollout.max_failures.map(|share| share.of(preview.hosts.len()))),
+            stopped_at: RefCell::default(),
+            reports: RefCell::default(),
+        };
+        self.fleet.progress.begin("applying", total + unproven.len());
+        let canaries =
+            self.playbook.rollout.canary.map_or(0, |share| share.of(total).max(usize::from(share.of(100) > 0)));
+        for lane in split_off_canaries(&mut lanes, canaries) {
+            if let Some(failed) = rollout.lane(&lane).await {
+                rollout.stopped_at.borrow_mut().get_or_insert(failed);
+            }
+        }
+        join_all(lanes.iter().map(|lane| rollout.lane(lane))).await;
+        // Checks that failed in the preview get their full time now that the other hosts have changed.
+        self.fleet.each(&unproven, async |id| rollout.turn(id).await).await;
+        let mut reports = rollout.reports.into_inner();
+        for (id, prospect) in &mut preview.hosts {
+            match reports.remove(id).filter(|_| self.has_turn(prospect) || prospect.forecast.unproven) {
+                Some(report) => prospect.report = report,
+                None => prospect.report.drop_predictions(),
+            }
+        }
+        self.fleet.progress.end();
+    }
+}
+
+/// Takes the first `count` hosts of the run. Servers that must restart together stay together.
+fn split_off_canaries(lanes: &mut [Lane], mut count: usize) -> Vec<Lane> {
+    let mut canaries = Vec::new();
+    for lane in lanes {
+        let mut first = Lane { cluster: lane.cluster.clone(), batch: lane.batch, ..Lane::default() };
+        while count > 0 && !lane.servers.is_empty() {
+            count = count.saturating_sub(first.servers.push_mut(lane.servers.remove(0)).len());
+        }
+        first.others = lane.others.drain(..count.min(lane.others.len())).collect();
+        count -= first.others.len();
+        canaries.push(first);
+    }
+    canaries
+}
+
+impl Rollout<'_> {
+    /// Returns the first host that failed.
+    async fn lane(&self, lane: &Lane) -> Option<String> {
+        let mut first_failure = None;
+        let servers = lane.servers.iter().map(|wave| (&wave[..], wave.len() > 1));
+        for (wave, together) in servers.chain(lane.others.chunks(lane.batch.max(1)).map(|batch| (batch, false))) {
+            let lane_stopped = first_failure.clone().filter(|_| self.budget.get().is_none());
+            // One of a pair that must restart together cannot be left to go alone.
+            let unready = if together && lane_stopped.is_none() { self.lock_all(wave).await } else { None };
+            let take_turn = async |&id: &HostId| {
+                let _permit = if together { None } else { self.permits.acquire().await.ok() };
+                let stopped_at = self.stopped_at.borrow().clone().or(lane_stopped.clone());
+                match (stopped_at, &unready) {
+                    _ if !self.run.has_turn(&self.preview.hosts[&id]) => {
+                        self.finish(id, self.preview.hosts[&id].report.clone()).await
+                    }
+                    (Some(name), _) => self.withdraw(id, HostStatus::NotAttempted, &stopped_by(&name)).await,
+                    (None, Some(stop)) => self.withdraw(id, stop.status(), &stop.problem()).await,
+                    (None, None) => self.turn(id).await,
+                }
+            };
+            let failures = join_all(wave.iter().map(take_turn)).await;
+            first_failure = first_failure.or(failures.into_iter().flatten().next());
+        }
+        first_failure
+    }
+
+    async fn lock_all(&self, hosts: &[HostId]) -> Option<Stop> {
+        join_all(hosts.iter().map(|&id| self.run.fleet.lock(id, Lock::Host))).await.into_iter().find_map(Result::err)
+    }
+
+    /// These three return the host's name if it failed.
+    async fn turn(&self, id: HostId) -> Option<String> {
+        let forecast = &self.preview.hosts[&id].forecast;
+        let mut performer = Box::new(Performer::new(self.run));
+        match self.prepare(id, forecast, &mut performer).await {
+            Ok(()) => self.finish(id, Walk::new(self.run, id, Mode::Perform(performer, forecast)).go().await.0).await,
+            Err(stop) => self.withdraw(id, stop.status(), &stop.problem()).await,
+        }
+    }
+
+    async fn withdraw(&self, id: HostId, status: HostStatus, problem: &Problem) -> Option<String> {
+        let mut report = self.preview.hosts[&id].report.clone();
+        report.withdraw(status, problem, false);
+        self.finish(id, report).await
+    }
+
+    async fn finish(&self, id: HostId, report: HostReport) -> Option<String> {
+        let fleet = self.run.fleet;
+        let failed = report.status.is_failure().then(|| report.name.clone());
+        match (&failed, self.budget.get()) {
+            (Some(name), Some(0)) => drop(self.stopped_at.borrow_mut().get_or_insert(name.clone())),
+            (Some(_), Some(left)) => self.budget.set(Some(left - 1)),
+            _ => {}
+        }
+        fleet.progress.host_ended(&report.name, report.status);
+        self.reports.borrow_mut().insert(id, report);
+        fleet.release(id).await;
+        failed
+    }
+
+    /// All that can refuse a host before its first file is touched.
+    async fn prepare(&self, id: HostId, forecast: &Forecast, performer: &mut Performer<'_>) -> Result<(), Stop> {
+        let (run, fleet) = (self.run, self.run.fleet);
+        fleet.interrupt.check()?;
+        if forecast.is_pending() {
+            fleet.lock(id, Lock::Host).await?;
+        }
+        if self.approved && !run.predict(id, false).await.forecast.is_covered_by(forecast) {
+            let problem = Problem::new("the plan for this host has changed since it was approved");
+            return Err(Stop::Refused(problem.hint("run again to review the new one")));
+        }
+        if let (Some(disruption), Some(node)) = (&forecast.disruption, fleet.known_node(id).flatten()) {
+            run.cluster(id, &node).await.admit(run, id, &node, disruption).await?;
+            performer.note_health(id, &node).await?;
+        }
+        Ok(())
+    }
+}

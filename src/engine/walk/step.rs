@@ -1,0 +1,304 @@
+//! One step on one host: plan it, predict or perform its operations, and see that it converged.
+
+use std::time::{Duration, Instant};
+
+use serde_json::{Map, Value};
+
+use super::{Mode, Walk};
+use crate::engine::Stop;
+use crate::engine::perform::Job;
+use crate::host::{Halt, Op, Problem};
+use crate::inventory::HostId;
+use crate::playbook::{Instance, Readiness, Section, Task};
+use crate::report::{self, StepStatus};
+use crate::rke2::is_bootstrap_file;
+use crate::scalar::Period;
+use crate::step::{Note, Plan, Step, command_output};
+
+const PAUSE: Duration = Duration::from_secs(1);
+
+/// What a step has come to so far.
+#[derive(Default)]
+pub(super) struct Tally {
+    pub diffs: Vec<String>,
+    pub notes: Vec<Note>,
+    output: Map<String, Value>,
+    /// The status depends on something that has not happened yet.
+    unsure: bool,
+    /// So does the output, though the status may not.
+    output_unknown: bool,
+    skipped: bool,
+}
+
+/// A step at work.
+pub(super) struct Call<'c> {
+    pub name: &'c str,
+    pub target: HostId,
+    pub timeout: Option<Duration>,
+    pub sensitive: bool,
+}
+
+impl Walk<'_> {
+    /// Returns what `register` keeps, if that is known.
+    pub(super) async fn instance(
+        &mut self,
+        task: &Task,
+        instance: Instance,
+        notified_for_certain: bool,
+    ) -> Result<Option<Value>, Stop> {
+        let fleet = self.run.fleet;
+        if self.is_predicting() || !matches!(instance.readiness, Readiness::Skipped) {
+            fleet.interrupt.check()?;
+        }
+        fleet.progress.activity(&fleet.host(self.id).name, &instance.name);
+        let mut tally = Tally::default();
+        let outcome = self.attempt(task, &instance, notified_for_certain, &mut tally).await;
+        let status = match (tally.unsure, tally.skipped, tally.diffs.is_empty()) {
+            (true, ..) => StepStatus::Maybe,
+            (_, true, _) => StepStatus::Skipped,
+            (_, _, true) => StepStatus::Ok,
+            _ => StepStatus::Changed,
+        };
+        let hide = |problem| if task.sensitive { Problem { evidence: Vec::new(), ..problem } } else { problem };
+        self.finish_step(&instance.name, status, &mut tally, outcome.map_err(|stop| stop.map(hide)))?;
+        tally.output.extend([
+            ("changed".into(), (status == StepStatus::Changed).into()),
+            ("skipped".into(), tally.skipped.into()),
+        ]);
+        Ok((!tally.unsure && !tally.output_unknown).then_some(tally.output.into()))
+    }
+
+    /// Reports the step with what it did, also if it then failed.
+    pub(super) fn finish_step(
+        &mut self,
+        name: &str,
+        status: StepStatus,
+        tally: &mut Tally,
+        outcome: Result<(), Stop>,
+    ) -> Result<(), Stop> {
+        let reported = self.steps.len();
+        let outcome = outcome.map_err(|stop| self.blame(name, stop));
+        if outcome.is_ok() || (self.steps.len() == reported && !tally.diffs.is_empty()) {
+            self.report(name, status);
+        }
+        if let Some(step) = self.steps.get_mut(reported) {
+            step.diff = Some(tally.diffs.concat()).filter(|diff| !diff.is_empty());
+            step.notes = std::mem::take(&mut tally.notes);
+        }
+        outcome
+    }
+
+    async fn attempt(
+        &mut self,
+        task: &Task,
+        instance: &Instance,
+        certain: bool,
+        tally: &mut Tally,
+    ) -> Result<(), Stop> {
+        let target = self.target_of(instance)?;
+        let call = Call { name: &instance.name, target, timeout: instance.timeout, sensitive: task.sensitive };
+        match &instance.readiness {
+            Readiness::Skipped => tally.skipped = true,
+            Readiness::Ready(step) if certain => {
+                return self.persevere(task, &**step, &call, instance.retries, tally).await;
+            }
+            _ if !self.is_predicting() => {
+                return Err(Problem::new("it uses a result that no earlier step registered").into());
+            }
+            Readiness::Ready(step) | Readiness::Conditional(step) if !task.kind.read_only => {
+                tally.unsure = true;
+                let Ok(plan) = self.plan(&**step, target).await? else {
+                    self.predict_anything(task, target);
+                    return Ok(());
+                };
+                tally.notes.extend(
+                    plan.ops
+                        .iter()
+                        .map(|op| Note::Info(format!("if it runs: {}", report::summarise(op))))
+                        .filter(|_| !task.sensitive),
+                );
+                self.predict(task, target, &plan.ops, false);
+            }
+            _ => {
+                tally.unsure = true;
+                self.predict_anything(task, target);
+            }
+        }
+        Ok(())
+    }
+
+    fn target_of(&mut self, instance: &Instance) -> Result<HostId, Problem> {
+        let Some(name) = &instance.delegate_to else { return Ok(self.id) };
+        let target = self
+            .run
+            .fleet
+            .inventory
+            .find(name)
+            .ok_or_else(|| Problem::new(format!("the inventory has no host `{name}`")))?;
+        let pending = self.forecast.is_pending() && self.is_predicting();
+        let view = self.views.entry(target).or_default();
+        if pending {
+            view.predict_unknown(false);
+        }
+        Ok(target)
+    }
+
+    /// Tries again for as long as the step's patience or its `retries` last.
+    async fn persevere(
+        &mut self,
+        task: &Task,
+        step: &dyn Step,
+        call: &Call<'_>,
+        mut retries: u32,
+        tally: &mut Tally,
+    ) -> Result<(), Stop> {
+        let patience = step.patience().map(|usual| call.timeout.unwrap_or(usual));
+        let started = Instant::now();
+        loop {
+            let problem = match self.converge(task, step, call, tally).await {
+                Err(Stop::Failed(problem)) => problem,
+                outcome => return outcome,
+            };
+            let waits = patience.is_some_and(|patience| started.elapsed() + PAUSE < patience);
+            if matches!(self.mode, Mode::Predict { patient: false })
+                && (patience.is_some() || task.section == Section::Verify)
+            {
+                self.forecast.unproven = true;
+                return Err(problem.into());
+            }
+            if !waits && retries == 0 {
+                let waited =
+                    patience.map(|patience| format!("gave up after {}: ", Period(patience))).unwrap_or_default();
+                return Err(Problem { why: waited + &problem.why, ..problem }.into());
+            }
+            retries -= u32::from(!waits);
+            tally.diffs.clear();
+            let fleet = self.run.fleet;
+            fleet.progress.activity(&fleet.host(self.id).name, &format!("{}: {}", call.name, problem.why));
+            fleet.interrupt.sleep(PAUSE).await?;
+            self.views.values_mut().for_each(|view| view.forget());
+        }
+    }
+
+    async fn converge(&mut self, task: &Task, step: &dyn Step, call: &Call<'_>, tally: &mut Tally) -> Result<(), Stop> {
+        let planned = self.plan(step, call.target).await?;
+        tally.unsure = self.take_doubt();
+        let plan = match planned {
+            Err(Halt::Failed(problem)) if tally.unsure => {
+                tally
+                    .notes
+                    .extend((!task.kind.read_only).then(|| Note::Info(format!("as things stand: {}", problem.why))));
+                self.predict_anything(task, call.target);
+                return Ok(());
+            }
+            planned => planned?,
+        };
+        tally.notes = if tally.unsure && task.kind.read_only { Vec::new() } else { plan.notes };
+        tally.output = plan.output;
+        if self.is_predicting() {
+            tally.diffs =
+                plan.ops.iter().map(|op| report::describe(op, call.sensitive, &self.run.fleet.redactor)).collect();
+            tally.output_unknown = plan.ops.iter().any(|op| matches!(op, Op::Run(_)));
+            self.predict(task, call.target, &plan.ops, !tally.unsure);
+            return Ok(());
+        }
+        if plan.ops.is_empty() {
+            return Ok(());
+        }
+        if task.once {
+            let key = self.once_key().await?;
+            tally.skipped = *self.run.once.borrow_mut().entry(key).or_insert(self.id) != self.id;
+            if tally.skipped {
+                return Ok(());
+            }
+        }
+        self.perform(Some(task), call, &plan.ops, tally).await?;
+        if plan.repeats {
+            return Ok(());
+        }
+        let again = self.plan(step, call.target).await??;
+        tally.output.extend(again.output);
+        match again.ops.first() {
+            Some(op) => Err(Problem::new("it ran, and did not converge")
+                .evidence([format!("still needed: {}", report::summarise(op))])
+                .into()),
+            None => Ok(()),
+        }
+    }
+
+    async fn plan(&mut self, step: &dyn Step, target: HostId) -> Result<Result<Plan, Halt>, Stop> {
+        self.resolve(|walk| step.plan(&walk.views[&target]).and_then(protect_bootstrap_files)).await
+    }
+
+    fn predict(&mut self, task: &Task, target: HostId, ops: &[Op], certain: bool) {
+        for op in ops {
+            self.views.iter_mut().for_each(|(id, view)| {
+                if *id == target { view.predict(op, certain) } else { view.predict_unknown(false) }
+            });
+            self.forecast.add(self.position, task, op, target == self.id, certain);
+        }
+        if !certain {
+            self.forecast.unsure.insert(self.position);
+        }
+    }
+
+    /// For a step of which not even the target is known.
+    fn predict_anything(&mut self, task: &Task, target: HostId) {
+        if !task.kind.read_only {
+            self.views.iter_mut().for_each(|(id, view)| view.predict_unknown(*id == target));
+            self.forecast.add_unknown(self.position, task, target == self.id);
+        }
+    }
+
+    pub(super) async fn perform(
+        &mut self,
+        task: Option<&Task>,
+        call: &Call<'_>,
+        ops: &[Op],
+        tally: &mut Tally,
+    ) -> Result<(), Stop> {
+        let fleet = self.run.fleet;
+        for op in ops {
+            // A step's files are changed as a whole, since half of them may be worse than none.
+            if op.disruption().is_some() && task.is_some() {
+                fleet.interrupt.check()?;
+                self.restart_timeout = call.timeout;
+            }
+            let owed =
+                task.filter(|_| call.target == self.id).map(|task| self.incur_debts(task, op)).unwrap_or_default();
+            let Mode::Perform(performer, _) = &mut self.mode else { break };
+            tally.diffs.push(report::describe(op, call.sensitive, &fleet.redactor));
+            let done =
+                performer.perform(Job { target: call.target, op, step: call.name, timeout: call.timeout, owed }).await;
+            for (id, view) in &mut self.views {
+                if *id == call.target { view.forget_effects_of(op) } else { view.forget() }
+            }
+            let done = done?;
+            self.views.entry(call.target).or_default().learn(done.observed);
+            tally.notes.extend(done.note);
+            if let Some(Value::Object(fields)) = done.output.as_ref().map(command_output) {
+                tally.output.extend(fields);
+            }
+            if call.target == self.id {
+                let paid = self.debts.paid_by(op);
+                self.strike(paid).await?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn protect_bootstrap_files(plan: Plan) -> Result<Plan, Halt> {
+    let written = plan.ops.iter().find_map(|op| match op {
+        Op::File(change) if is_bootstrap_file(&change.path) && change.before.content() != change.after.content() => {
+            Some(&change.path)
+        }
+        _ => None,
+    });
+    let Some(path) = written else { return Ok(plan) };
+    let problem = Problem::new(format!("{path} is one of the cluster's bootstrap files, which rkefix never writes"));
+    Err(Halt::Refused(
+        problem
+            .hint("a server whose copy differs from the datastore's does not start; see `rke2 certificate rotate-ca`"),
+    ))
+}

@@ -1,0 +1,180 @@
+//! The file system as a [`View`] sees it. Links are resolved here and not on the host, so that two names for one file
+//! share one prediction.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::rc::Rc;
+
+use super::view::observe;
+use super::{Blob, Entry, FileState, Halt, Observation, Probe, Problem, Storage, View, join, split};
+use crate::limits;
+
+const MOST_LINKS: usize = 40;
+
+impl View {
+    /// `path` with every link on the way resolved, the last name too if `follow` is set. It need not exist.
+    pub fn resolve(&self, path: &str, follow: bool) -> Result<String, Halt> {
+        let names = |path: &str| -> VecDeque<String> {
+            path.split('/').filter(|name| !matches!(*name, "" | ".")).map(String::from).collect()
+        };
+        let (mut resolved, mut rest, mut links) = ("/".to_owned(), names(path), 0);
+        while let Some(name) = rest.pop_front() {
+            if name == ".." {
+                resolved = split(&resolved).0.to_owned();
+                continue;
+            }
+            let next = join(&resolved, &name);
+            let entry = self.without_doubt(|| self.lstat(&next));
+            match entry {
+                Err(Halt::Wants) => {
+                    // Most paths hold no link, so the rest of the way can be asked for now.
+                    rest.iter().fold(next, |above, name| {
+                        let below = join(&above, name);
+                        self.expect(Probe::Stat(below.clone()));
+                        below
+                    });
+                    return Err(Halt::Wants);
+                }
+                Ok(Entry::Link { target }) if follow || !rest.is_empty() => {
+                    links += 1;
+                    if links > MOST_LINKS {
+                        return Err(Halt::fail(format!("{path} leads into a loop of symbolic links")));
+                    }
+                    if target.starts_with('/') {
+                        resolved = "/".into();
+                    }
+                    rest = names(&target).into_iter().chain(rest).collect();
+                }
+                Ok(Entry::Directory { searchable: false, .. }) if !rest.is_empty() => return Err(denied(&next)),
+                other => resolved = other.map(|_| next)?,
+            }
+        }
+        Ok(resolved)
+    }
+
+    /// What is at a resolved path.
+    pub fn lstat(&self, resolved: &str) -> Result<Entry, Halt> {
+        self.consult_path(resolved);
+        match self.predicted_files.get(resolved) {
+            Some(state) => Ok(state.entry()),
+            // What was seen through a link says nothing once the link is gone.
+            None if self
+                .predicted_files
+                .get(split(resolved).0)
+                .is_some_and(|above| !self.was_directory(split(resolved).0, above)) =>
+            {
+                Ok(Entry::Absent)
+            }
+            None => observe!(self, Probe::Stat(resolved.to_owned()), Entry),
+        }
+    }
+
+    fn was_directory(&self, path: &str, predicted: &FileState) -> bool {
+        let observed = self.observation(Probe::Stat(path.to_owned()));
+        matches!((predicted, observed), (FileState::Directory { .. }, Ok(Observation::Entry(Entry::Directory { .. }))))
+    }
+
+    pub fn stat(&self, path: &str) -> Result<Entry, Halt> {
+        self.lstat(&self.resolve(path, true)?)
+    }
+
+    pub fn exists(&self, path: &str) -> Result<bool, Halt> {
+        Ok(self.stat(path)? != Entry::Absent)
+    }
+
+    /// The resolved path and what it holds, content included.
+    pub fn state(&self, path: &str, follow: bool) -> Result<(String, FileState), Halt> {
+        self.state_by(path, follow, Probe::Read)
+    }
+
+    /// The same, with only the hash of the content.
+    pub fn hashed_state(&self, path: &str) -> Result<(String, FileState), Halt> {
+        self.state_by(path, true, Probe::Digest)
+    }
+
+    fn state_by(&self, path: &str, follow: bool, content: fn(String) -> Probe) -> Result<(String, FileState), Halt> {
+        let resolved = self.resolve(path, follow).inspect_err(|halt| {
+            if *halt == Halt::Wants {
+                self.expect(content(path.to_owned()));
+            }
+        })?;
+        let entry = self.lstat(&resolved)?;
+        if let Some(predicted) = self.predicted_files.get(&resolved) {
+            return Ok((resolved, predicted.clone()));
+        }
+        let state = match entry {
+            Entry::Absent => FileState::Absent,
+            Entry::Directory { meta, .. } => FileState::Directory { meta },
+            Entry::Link { target } => FileState::Link { target },
+            Entry::Special => return Err(Halt::fail(format!("{resolved} is a device, socket or pipe"))),
+            Entry::File { meta, len } => {
+                let probe = if len > limits::TEXT_FILE_BYTES as u64 { Probe::Digest } else { content };
+                let content = match self.observation(probe(resolved.clone()))? {
+                    Observation::Bytes(bytes) if bytes.len() <= limits::TEXT_FILE_BYTES => Blob::of(bytes.clone()),
+                    Observation::Digest(sha256) => {
+                        Blob { sha256: sha256.clone(), len, storage: Storage::OnHost(resolved.clone()) }
+                    }
+                    _ => return Err(too_large(&resolved)),
+                };
+                FileState::File { content, meta }
+            }
+        };
+        Ok((resolved, state))
+    }
+
+    /// The content of a file, or None if there is no such file.
+    pub fn read(&self, path: &str) -> Result<Option<Rc<[u8]>>, Halt> {
+        // Refused before the host spends time on its hash.
+        if matches!(self.stat(path), Ok(Entry::File { len, .. }) if len > limits::TEXT_FILE_BYTES as u64) {
+            return Err(too_large(path));
+        }
+        match self.state(path, true)?.1 {
+            FileState::Absent => Ok(None),
+            FileState::File { content, .. } => match content.bytes() {
+                Some(bytes) => Ok(Some(bytes.clone())),
+                None if content.len > limits::TEXT_FILE_BYTES as u64 => Err(too_large(path)),
+                None => {
+                    self.depend_on_pending_changes();
+                    Err(Halt::fail(format!("the content of {path} is not known yet")))
+                }
+            },
+            _ => Err(Halt::fail(format!("{path} is a directory"))),
+        }
+    }
+
+    pub fn read_text(&self, path: &str) -> Result<Option<String>, Halt> {
+        Ok(self.read(path)?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
+    }
+
+    /// The names in a directory, in byte order; none if it is no directory.
+    pub fn list(&self, path: &str) -> Result<Vec<String>, Halt> {
+        let resolved = self.resolve(path, true).inspect_err(|_| self.expect(Probe::List(path.to_owned())))?;
+        if !matches!(self.lstat(&resolved)?, Entry::Directory { .. }) {
+            return Ok(Vec::new());
+        }
+        let mut names = BTreeSet::new();
+        if self.predicted_files.get(&resolved).is_none_or(|predicted| self.was_directory(&resolved, predicted)) {
+            let observed: Result<Rc<[String]>, Halt> = observe!(self, Probe::List(resolved.clone()), Names);
+            names.extend(observed?.iter().cloned());
+        }
+        for (path, state) in self.predicted_files.iter().filter(|(path, _)| split(path).0 == resolved) {
+            let name = split(path).1.to_owned();
+            if *state == FileState::Absent {
+                names.remove(&name)
+            } else {
+                names.insert(name)
+            };
+        }
+        Ok(names.into_iter().collect())
+    }
+}
+
+fn denied(path: &str) -> Halt {
+    Problem::new(format!("permission denied in {path}")).hint("set `sudo: true` for this host").into()
+}
+
+fn too_large(path: &str) -> Halt {
+    Halt::fail(format!(
+        "{path} is over the limit of {} for files that are read or edited",
+        limits::in_mib(limits::TEXT_FILE_BYTES)
+    ))
+}

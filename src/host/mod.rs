@@ -1,0 +1,17 @@
+//! A host as data: what can be read ([`Probe`]), what can be done ([`Op`]), and what is known so far ([`View`]).
+//! Nothing here does I/O.
+
+mod command;
+mod file;
+mod files;
+mod op;
+mod probe;
+mod problem;
+mod view;
+
+pub use command::{Command, Ending, Output, Program, Request, Response, Trust};
+pub use file::{Blob, Entry, FileState, Meta, Storage, join, sha256_hex, split};
+pub use op::{Action, Disruption, FileChange, Op, ServiceChange, Touches, Verb};
+pub use probe::{Observation, Owed, Probe, Session, Unit};
+pub use problem::{Halt, Problem};
+pub use view::View;

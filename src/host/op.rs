@@ -1,0 +1,141 @@
+//! Changes to a host. An operation holds before and after, so that its diff, its guard against a concurrent edit and
+//! its inverse all derive from it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Command, FileState, Owed};
+use crate::rke2::Component;
+use crate::scalar::UnitName;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Op {
+    File(FileChange),
+    Service(ServiceChange),
+    Run(Action),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FileChange {
+    /// With every link on the way resolved.
+    pub path: String,
+    pub before: FileState,
+    pub after: FileState,
+    /// False for what must not come back, such as a certificate that is being replaced.
+    pub restorable: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ServiceChange {
+    pub unit: UnitName,
+    pub verb: Verb,
+    pub disruption: Option<Disruption>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verb {
+    Start,
+    Stop,
+    Restart,
+    Reload,
+    Enable,
+    Disable,
+}
+
+/// A change that a program makes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Action {
+    /// What the plan shows.
+    pub summary: String,
+    pub command: Command,
+    pub ok_codes: Vec<i32>,
+    pub touches: Touches,
+    pub disruption: Option<Disruption>,
+}
+
+/// What a program may change, and so what a dry run stops knowing.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Touches {
+    Anything,
+    /// These paths and everything under them.
+    Paths(Vec<String>),
+}
+
+/// What a cluster loses while an operation runs.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Disruption {
+    /// One control-plane container that is no part of quorum.
+    Component(Component),
+    /// RKE2 on this node, and with it any etcd member.
+    Node { renews_certificates: bool },
+}
+
+impl Disruption {
+    pub const NODE: Self = Self::Node { renews_certificates: false };
+
+    pub fn weight(&self) -> u8 {
+        match self {
+            Self::Component(_) => 0,
+            Self::Node { renews_certificates } => 1 + u8::from(*renews_certificates),
+        }
+    }
+}
+
+impl Action {
+    /// A program that changes nothing that steps read from files.
+    pub fn new(summary: impl Into<String>, command: Command) -> Self {
+        Self {
+            summary: summary.into(),
+            command,
+            ok_codes: vec![0],
+            touches: Touches::Paths(Vec::new()),
+            disruption: None,
+        }
+    }
+}
+
+impl Op {
+    pub fn file(path: impl Into<String>, before: FileState, after: FileState) -> Self {
+        Self::File(FileChange { path: path.into(), before, after, restorable: true })
+    }
+
+    pub fn disruption(&self) -> Option<&Disruption> {
+        match self {
+            Self::File(_) => None,
+            Self::Service(change) => change.disruption.as_ref(),
+            Self::Run(action) => action.disruption.as_ref(),
+        }
+    }
+
+    /// Whether, after this operation, the unit that `owed` names no longer runs on old files.
+    pub fn pays(&self, owed: &Owed) -> bool {
+        let (Self::Service(change), Some((verb, unit))) = (self, &owed.service) else { return false };
+        change.unit == *unit
+            && (change.verb == *verb || matches!(change.verb, Verb::Restart | Verb::Start | Verb::Stop))
+    }
+
+    /// What an earlier write leaves undone if the run dies before this operation.
+    pub fn as_debt(&self) -> Option<(Verb, UnitName)> {
+        match self {
+            Self::Service(ServiceChange { unit, verb: verb @ (Verb::Restart | Verb::Reload), .. }) => {
+                Some((*verb, unit.clone()))
+            }
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Verb {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Start => "start",
+            Self::Stop => "stop",
+            Self::Restart => "restart",
+            Self::Reload => "reload",
+            Self::Enable => "enable",
+            Self::Disable => "disable",
+        })
+    }
+}

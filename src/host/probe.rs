@@ -1,0 +1,110 @@
+//! Questions to a host, none of which changes it, and their answers.
+
+use std::rc::Rc;
+
+use jiff::SignedDuration;
+use serde::{Deserialize, Serialize};
+
+use super::{Command, Entry, Output, Request, Response, Verb};
+use crate::scalar::UnitName;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Probe {
+    Session,
+    Clock,
+    /// Does not follow a link.
+    Stat(String),
+    /// The first bytes of a regular file, up to one more than the limit.
+    Read(String),
+    Digest(String),
+    List(String),
+    Unit(UnitName),
+    Run(Rc<Command>),
+    Http(Rc<Request>),
+}
+
+impl Probe {
+    /// Whether the answer comes from a program, and so may depend on anything.
+    pub fn runs_program(&self) -> bool {
+        matches!(self, Self::Run(_) | Self::Http(_))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Observation {
+    Session(Rc<Session>),
+    /// How far the host's clock is ahead of the operator's.
+    Clock(SignedDuration),
+    Entry(Entry),
+    Bytes(Rc<[u8]>),
+    Digest(String),
+    Names(Rc<[String]>),
+    Unit(Rc<Unit>),
+    Output(Rc<Output>),
+    Response(Rc<Response>),
+    Failed(String),
+}
+
+/// Who rkefix is on the host, and what earlier runs left there.
+#[derive(Clone, Debug, Default)]
+pub struct Session {
+    pub uid: u32,
+    pub gid: u32,
+    pub state_dir: String,
+    /// Another run that holds this host's lock.
+    pub locked_by: Option<String>,
+    /// By file name under `owed/`.
+    pub owed: Vec<(String, Owed)>,
+}
+
+/// What must still happen before a change takes effect. Doing either of the two pays it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Owed {
+    /// A restart or a reload, which a run of any playbook can make up for.
+    pub service: Option<(Verb, UnitName)>,
+    /// A playbook and one of its handlers: named and not spelt out, because its arguments may hold secrets.
+    pub handler: Option<(String, String)>,
+}
+
+/// A unit as `systemctl show` describes it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Unit {
+    /// The unit's own name, if it was asked for by an alias.
+    pub id: String,
+    pub load_state: String,
+    pub active_state: String,
+    pub sub_state: String,
+    pub file_state: String,
+    pub invocation: String,
+    pub restarts: u32,
+    pub needs_reload: bool,
+    pub kind: String,
+    pub result: String,
+    /// Whether a start or a stop is queued or under way.
+    pub has_job: bool,
+    pub command_line: Vec<String>,
+    pub environment: Vec<String>,
+    pub environment_files: Vec<String>,
+}
+
+impl Unit {
+    pub fn exists(&self) -> bool {
+        self.load_state != "not-found"
+    }
+
+    pub fn is_active(&self) -> bool {
+        matches!(&*self.active_state, "active" | "reloading")
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        matches!(&*self.active_state, "inactive" | "failed")
+    }
+
+    pub fn is_enabled(&self) -> bool {
+        self.file_state == "enabled"
+    }
+
+    pub fn state(&self) -> String {
+        format!("{} ({})", self.active_state, self.sub_state)
+    }
+}

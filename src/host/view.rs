@@ -1,0 +1,213 @@
+//! What is known about a host: observations, with the predicted effects of a dry run laid over them.
+//!
+//! A question that cannot be answered yet is noted and gives [`Halt::Wants`]. Ask several before using `?` on any,
+//! and they travel in one exchange.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+
+use indexmap::IndexSet;
+use jiff::{SignedDuration, Timestamp};
+
+use super::{
+    Command, FileState, Halt, Observation, Op, Output, Probe, Request, Response, Session, Touches, Unit, Verb,
+};
+use crate::rke2::Node;
+use crate::scalar::UnitName;
+
+#[derive(Default)]
+pub struct View {
+    observed: HashMap<Probe, Observation>,
+    pub(super) predicted_files: BTreeMap<String, FileState>,
+    predicted_units: Vec<(UnitName, Verb)>,
+    doubt: Doubt,
+    wanted: RefCell<IndexSet<Probe>>,
+    doubted: Cell<bool>,
+    /// A node's role and layout hold for a whole run, and finding them takes several exchanges.
+    pub node: RefCell<Option<Option<Rc<Node>>>>,
+}
+
+/// What changes that have not happened yet make unknowable.
+#[derive(Default)]
+struct Doubt {
+    /// Some change is pending, so a user's query may answer differently after it.
+    queries: bool,
+    /// A service or a program is pending, so ports and tools may answer differently too.
+    programs: bool,
+    everything: bool,
+    paths: Vec<String>,
+    units: Vec<UnitName>,
+}
+
+macro_rules! observe {
+    ($view:expr, $probe:expr, $variant:ident) => {
+        match $view.observation($probe)? {
+            Observation::$variant(value) => Ok(value.clone()),
+            _ => Err(Halt::fail("the host's reply does not fit the question")),
+        }
+    };
+}
+pub(super) use observe;
+
+impl View {
+    pub(super) fn observation(&self, probe: Probe) -> Result<&Observation, Halt> {
+        match self.observed.get(&probe) {
+            Some(Observation::Failed(why)) => Err(Halt::fail(why)),
+            Some(observation) => Ok(observation),
+            None => {
+                self.wanted.borrow_mut().insert(probe);
+                Err(Halt::Wants)
+            }
+        }
+    }
+
+    /// Asks for something that will be needed once an earlier answer is in.
+    pub fn expect(&self, probe: Probe) {
+        let _ = self.observation(probe);
+    }
+
+    pub fn session(&self) -> Result<Rc<Session>, Halt> {
+        observe!(self, Probe::Session, Session)
+    }
+
+    /// How far the host's clock is ahead of the operator's.
+    pub fn clock_skew(&self) -> Result<SignedDuration, Halt> {
+        observe!(self, Probe::Clock, Clock)
+    }
+
+    /// The time by the host's clock.
+    pub fn now(&self) -> Result<Timestamp, Halt> {
+        Timestamp::now().checked_add(self.clock_skew()?).map_err(|_| Halt::fail("the host's clock is out of range"))
+    }
+
+    pub fn unit(&self, name: &UnitName) -> Result<Unit, Halt> {
+        let observed: Result<Rc<Unit>, Halt> = observe!(self, Probe::Unit(name.clone()), Unit);
+        let mut unit = Unit::clone(&*observed?);
+        self.doubt_if(self.doubt.everything || self.doubt.units.contains(name));
+        let defines_it = |(path, state): (&String, &FileState)| {
+            *state != FileState::Absent && path.contains("/systemd/") && super::split(path).1 == name.as_str()
+        };
+        if !unit.exists() && self.predicted_files.iter().any(defines_it) {
+            (unit.load_state, unit.file_state) = ("loaded".into(), "disabled".into());
+        }
+        for (_, verb) in self.predicted_units.iter().filter(|(predicted, _)| predicted == name) {
+            match verb {
+                Verb::Start | Verb::Restart => unit.active_state = "active".into(),
+                Verb::Stop => unit.active_state = "inactive".into(),
+                Verb::Enable => unit.file_state = "enabled".into(),
+                Verb::Disable => unit.file_state = "disabled".into(),
+                Verb::Reload => {}
+            }
+        }
+        Ok(unit)
+    }
+
+    /// Runs a user's read-only command. None if a pending change makes its answer worthless.
+    pub fn query(&self, command: &Command) -> Result<Option<Rc<Output>>, Halt> {
+        if self.doubt_if(self.doubt.queries) { Ok(None) } else { self.inspect(command).map(Some) }
+    }
+
+    /// Runs a read-only tool whose answer does not depend on the files that a playbook writes.
+    pub fn inspect(&self, command: &Command) -> Result<Rc<Output>, Halt> {
+        self.doubt_if(self.doubt.programs);
+        observe!(self, Probe::Run(Rc::new(command.clone())), Output)
+    }
+
+    pub fn http(&self, request: &Request) -> Result<Rc<Response>, Halt> {
+        self.doubt_if(self.doubt.programs);
+        observe!(self, Probe::Http(Rc::new(request.clone())), Response)
+    }
+
+    /// Marks the current answer as depending on every change that is pending.
+    pub fn depend_on_pending_changes(&self) {
+        self.doubt_if(self.doubt.queries);
+    }
+
+    fn doubt_if(&self, doubtful: bool) -> bool {
+        self.doubted.set(self.doubted.get() || doubtful);
+        doubtful
+    }
+
+    pub(super) fn consult_path(&self, path: &str) {
+        self.doubt_if(self.doubt.everything || self.doubt.paths.iter().any(|top| is_within(path, top)));
+    }
+
+    /// For facts that no pending change alters, however they were read.
+    pub fn without_doubt<T>(&self, read: impl FnOnce() -> T) -> T {
+        let before = self.doubted.get();
+        let value = read();
+        self.doubted.set(before);
+        value
+    }
+
+    /// Whether an answer since the last call depended on something that has not happened yet.
+    pub fn take_doubt(&self) -> bool {
+        self.doubted.take()
+    }
+
+    pub fn take_wanted(&self) -> IndexSet<Probe> {
+        self.wanted.take()
+    }
+
+    pub fn learn(&mut self, answers: impl IntoIterator<Item = (Probe, Observation)>) {
+        self.observed.extend(answers);
+    }
+
+    /// Lays the effect of an operation over the observations. An uncertain one only makes its target unknown.
+    pub fn predict(&mut self, op: &Op, certain: bool) {
+        self.doubt.queries = true;
+        self.doubt.programs |= !matches!(op, Op::File(_));
+        match op {
+            Op::File(change) => {
+                self.doubt.paths.extend((!certain).then(|| change.path.clone()));
+                self.predicted_files.insert(change.path.clone(), change.after.clone());
+            }
+            Op::Service(change) => {
+                self.doubt.units.extend((!certain).then(|| change.unit.clone()));
+                self.predicted_units.push((change.unit.clone(), change.verb));
+            }
+            Op::Run(action) => match &action.touches {
+                Touches::Anything => self.doubt.everything = true,
+                Touches::Paths(paths) => self.doubt.paths.extend(paths.iter().cloned()),
+            },
+        }
+        if let (Some(_), Some(Some(node))) = (op.disruption(), &*self.node.borrow()) {
+            self.doubt.paths.extend(node.paths_written_at_start());
+        }
+    }
+
+    /// A change is pending on another host, or one whose target is not known.
+    pub fn predict_unknown(&mut self, here: bool) {
+        self.doubt.queries = true;
+        self.doubt.programs |= here;
+        self.doubt.everything |= here;
+    }
+
+    /// Drops the observations that a performed operation may have outdated.
+    pub fn forget_effects_of(&mut self, op: &Op) {
+        let Op::File(change) = op else {
+            if matches!(op, Op::Run(action) if action.touches == Touches::Anything) {
+                self.node.take();
+            }
+            return self.forget();
+        };
+        let defines_units = change.path.contains("/systemd/");
+        self.observed.retain(|probe, _| match probe {
+            Probe::Session | Probe::Clock => true,
+            Probe::Stat(path) | Probe::Read(path) | Probe::Digest(path) => !is_within(path, &change.path),
+            Probe::List(path) => !is_within(path, &change.path) && path != super::split(&change.path).0,
+            Probe::Unit(_) => !defines_units,
+            Probe::Run(_) | Probe::Http(_) => false,
+        });
+    }
+
+    /// Drops every observation that time can outdate.
+    pub fn forget(&mut self) {
+        self.observed.retain(|probe, _| matches!(probe, Probe::Session | Probe::Clock));
+    }
+}
+
+fn is_within(path: &str, top: &str) -> bool {
+    path.strip_prefix(top.trim_end_matches('/')).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}

@@ -1,0 +1,149 @@
+//! The hosts, how to reach each, and their variables.
+
+mod builder;
+mod native;
+mod pattern;
+mod range;
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+use crate::diagnostic::Diagnostics;
+use crate::scalar::{HostPath, parsed_from_text};
+use crate::yaml::{self, Node};
+pub use range::fold_names;
+
+/// A host's place in [`Inventory::hosts`].
+pub type HostId = usize;
+
+/// One layer of variables.
+pub type Vars = IndexMap<Rc<str>, Variable>;
+
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub value: Node,
+    /// Rendered when it is used. Otherwise it is data, whatever it looks like.
+    pub template: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Inventory {
+    pub hosts: Vec<Rc<Host>>,
+    pub groups: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Default)]
+pub struct Host {
+    pub name: String,
+    pub address: String,
+    pub connection: Connection,
+    pub ssh: Ssh,
+    /// Where the journal and locks live, if not in the standard places.
+    pub state_dir: Option<HostPath>,
+    pub groups: Vec<String>,
+    /// From the weakest layer to the strongest.
+    pub vars: Vec<Rc<Vars>>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[serde(rename_all = "snake_case")]
+pub enum Connection {
+    #[default]
+    Ssh,
+    Local,
+}
+
+/// Unset means: as the user's ssh config says.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+pub struct Ssh {
+    pub user: Option<String>,
+    pub port: Option<u16>,
+    pub identity_file: Option<PathBuf>,
+    pub jump: Option<String>,
+    pub config: Option<PathBuf>,
+    pub host_keys: Option<HostKeys>,
+    pub sudo: Option<Sudo>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(rename_all = "kebab-case")]
+pub enum HostKeys {
+    Strict,
+    AcceptNew,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Sudo {
+    UnlessRoot,
+    Always,
+    Never,
+}
+parsed_from_text!(Sudo, "auto");
+
+impl std::str::FromStr for Sudo {
+    type Err = String;
+    fn from_str(text: &str) -> Result<Self, String> {
+        match (text, yaml::parse_bool(text)) {
+            ("auto", _) => Ok(Self::UnlessRoot),
+            (_, Some(true)) => Ok(Self::Always),
+            (_, Some(false)) => Ok(Self::Never),
+            _ => Err(format!("`sudo` is auto, true or false, not `{text}`")),
+        }
+    }
+}
+
+impl Ssh {
+    /// These settings, with `weaker` filling the gaps.
+    fn over(self, weaker: Self) -> Self {
+        Self {
+            user: self.user.or(weaker.user),
+            port: self.port.or(weaker.port),
+            identity_file: self.identity_file.or(weaker.identity_file),
+            jump: self.jump.or(weaker.jump),
+            config: self.config.or(weaker.config),
+            host_keys: self.host_keys.or(weaker.host_keys),
+            sudo: self.sudo.or(weaker.sudo),
+        }
+    }
+}
+
+impl Host {
+    pub fn variable(&self, name: &str) -> Option<&Variable> {
+        self.vars.iter().rev().find_map(|layer| layer.get(name))
+    }
+
+    pub fn sudo(&self) -> Sudo {
+        self.ssh.sudo.unwrap_or(match self.connection {
+            Connection::Ssh => Sudo::UnlessRoot,
+            Connection::Local => Sudo::Never,
+        })
+    }
+}
+
+impl Inventory {
+    pub fn load(path: &Path) -> Result<Self, Diagnostics> {
+        native::load(&yaml::read(path)?, path.parent().unwrap_or(Path::new(".")))
+    }
+
+    pub fn find(&self, name: &str) -> Option<HostId> {
+        self.hosts.iter().position(|host| host.name == name)
+    }
+}
+
+/// A mapping as a layer of variables.
+pub fn vars_from(node: &Node, template: bool) -> Result<Vars, crate::diagnostic::Diagnostic> {
+    let variable = |entry: &yaml::Entry| (entry.key.clone(), Variable { value: entry.value.clone(), template });
+    Ok(node.entries()?.iter().map(variable).collect())
+}
+
+/// A path of the operator's: `~` is the home directory, and a relative path starts at `base`.
+pub fn local_path(path: &Path, base: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => base.join(path),
+    }
+}

@@ -1,0 +1,141 @@
+//! rkefix's own inventory format.
+
+use std::path::Path;
+use std::rc::Rc;
+
+use super::builder::{Builder, Settings, check_word};
+use super::{Inventory, Ssh, local_path, vars_from};
+use crate::diagnostic::{Diagnostic, Diagnostics, Span};
+use crate::yaml::{Data, Node};
+
+pub fn load(root: &Node, base: &Path) -> Result<Inventory, Diagnostics> {
+    if root.is_null() {
+        return Err(Diagnostic::at(&root.span, "the inventory is empty")
+            .hint("the shortest one is `hosts: [name]`")
+            .into());
+    }
+    let mut loader = Loader { base, builder: Builder::default(), errors: Diagnostics::default() };
+    root.allow_keys(&["ssh", "vars", "groups", "hosts", "state_dir"], &mut loader.errors);
+    loader.builder.defaults = loader.settings(root);
+    for entry in root.entries().unwrap_or_default() {
+        match &*entry.key {
+            "hosts" => drop(loader.hosts(&entry.value)),
+            "groups" => loader.groups(&entry.value),
+            _ => {}
+        }
+    }
+    if loader.builder.hosts.is_empty() && loader.errors.0.is_empty() {
+        loader.errors.push(Diagnostic::at(&root.span, "the inventory has no hosts").hint("list them under `hosts`"));
+    }
+    loader.errors.or(loader.builder.finish())
+}
+
+struct Loader<'l> {
+    base: &'l Path,
+    builder: Builder,
+    errors: Diagnostics,
+}
+
+impl Loader<'_> {
+    fn groups(&mut self, node: &Node) {
+        for group in self.errors.keep(node.entries()).unwrap_or_default() {
+            if &*group.key == "all" {
+                let error = Diagnostic::at(&group.key_span, "`all` already means every host");
+                self.errors.push(error.hint("put its `vars` and `ssh` at the top level"));
+            }
+            self.errors.keep(check_word(&group.key, "a group name", &group.key_span));
+            let (members, settings) = if let Data::List(_) = group.value.data {
+                (Some(&group.value), Settings::default())
+            } else {
+                group.value.allow_keys(&["hosts", "vars", "ssh", "state_dir"], &mut self.errors);
+                (group.value.get("hosts"), self.settings(&group.value))
+            };
+            self.builder.groups.insert(group.key.to_string(), settings);
+            for host in members.map(|members| self.hosts(members)).unwrap_or_default() {
+                self.builder.hosts[host].groups.push(group.key.to_string());
+            }
+        }
+    }
+
+    /// A list of names, or a mapping from names to their settings.
+    fn hosts(&mut self, node: &Node) -> Vec<usize> {
+        let mut all = Vec::new();
+        for item in node.one_or_many() {
+            if let Data::Map(entries) = &item.data {
+                for entry in entries.iter() {
+                    all.extend(self.host(&entry.key, &entry.key_span, &entry.value));
+                }
+            } else if let Some(name) = self.errors.keep(item.to::<String>()) {
+                all.extend(self.errors.keep(self.builder.add(&name, &item.span)).unwrap_or_default());
+            }
+        }
+        all
+    }
+
+    fn host(&mut self, name: &str, span: &Span, node: &Node) -> Vec<usize> {
+        let added = self.errors.keep(self.builder.add(name, span)).unwrap_or_default();
+        node.allow_keys(&["address", "connection", "vars", "ssh", "state_dir"], &mut self.errors);
+        let settings = self.settings(node);
+        let connection = node.get("connection").and_then(|value| self.errors.keep(value.to()));
+        let address = node.get("address").and_then(|value| self.errors.keep(address(value)));
+        if address.is_some() && added.len() > 1 {
+            self.errors.push(Diagnostic::at(span, "the hosts of a range cannot share one `address`"));
+        }
+        for &host in &added {
+            let draft = &mut self.builder.hosts[host];
+            draft.address = address.clone().or(draft.address.take());
+            draft.connection = connection.unwrap_or(draft.connection);
+            draft.settings = settings.clone().over(&draft.settings);
+        }
+        added
+    }
+
+    fn settings(&mut self, node: &Node) -> Settings {
+        Settings {
+            ssh: node.get("ssh").and_then(|value| self.errors.keep(ssh(value, self.base))).unwrap_or_default(),
+            vars: Rc::new(
+                node.get("vars").and_then(|vars| self.errors.keep(vars_from(vars, false))).unwrap_or_default(),
+            ),
+            state_dir: node.get("state_dir").and_then(|value| self.errors.keep(value.to())),
+        }
+    }
+}
+
+impl Settings {
+    /// For a host that is described in more than one place.
+    fn over(self, earlier: &Self) -> Self {
+        let vars = match earlier.vars.is_empty() {
+            true => self.vars,
+            false => Rc::new(earlier.vars.iter().chain(&*self.vars).map(|(k, v)| (k.clone(), v.clone())).collect()),
+        };
+        Self { ssh: self.ssh.over(earlier.ssh.clone()), vars, state_dir: self.state_dir.or(earlier.state_dir.clone()) }
+    }
+}
+
+fn address(node: &Node) -> Result<String, Diagnostic> {
+    let written: String = node.to()?;
+    let address = written.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(&written);
+    check_word(address, "an address", &node.span)?;
+    if address.matches(':').count() == 1 {
+        return Err(Diagnostic::at(&node.span, "an address cannot hold a port").hint("set it as `ssh: {port: N}`"));
+    }
+    Ok(address.to_owned())
+}
+
+fn ssh(node: &Node, base: &Path) -> Result<Ssh, Diagnostic> {
+    let mut ssh: Ssh = node.to()?;
+    let span = |key: &str| &node.get(key).unwrap_or(node).span;
+    if let Some(user) = &ssh.user {
+        check_word(&user.replace('\\', "/"), "a user name", span("user"))?;
+    }
+    for hop in ssh.jump.iter().flat_map(|jump| jump.split(',')) {
+        check_word(&hop.replace(['[', ']'], ""), "a jump host", span("jump"))?;
+    }
+    if ssh.port == Some(0) {
+        return Err(Diagnostic::at(span("port"), "a port is a number from 1 to 65535"));
+    }
+    for path in [&mut ssh.identity_file, &mut ssh.config].into_iter().flatten() {
+        *path = local_path(path, base);
+    }
+    Ok(ssh)
+}

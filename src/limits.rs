@@ -1,0 +1,32 @@
+//! Bounds on what a file or a host can make rkefix hold. `docs/safety.md` states them for users.
+
+const MIB: usize = 1 << 20;
+
+/// An inventory, playbook, template or variables file.
+pub const INPUT_FILE_BYTES: usize = 32 * MIB;
+/// Values in one YAML file, with every alias expanded.
+pub const YAML_NODES: usize = 2_000_000;
+/// Text in one YAML file, with every alias expanded.
+pub const YAML_TEXT_BYTES: usize = 64 * MIB;
+pub const YAML_DEPTH: usize = 64;
+/// Includes within includes, variables within variables, groups within groups.
+pub const NESTING: usize = 16;
+pub const HOSTS: usize = 100_000;
+pub const STEPS: usize = 10_000;
+pub const LOOP_ITEMS: usize = 10_000;
+/// Instructions that one template may execute.
+pub const TEMPLATE_FUEL: u64 = 2_000_000;
+/// A file that is edited, rendered or shown as a diff. Larger ones are streamed and compared by hash.
+pub const TEXT_FILE_BYTES: usize = 4 * MIB;
+/// Each of a command's stdout and stderr.
+pub const OUTPUT_BYTES: usize = 8 * MIB;
+/// One reply from a host, whatever it claims to be.
+pub const REPLY_BYTES: usize = 256 * MIB;
+/// Entries under a directory that `state: absent` removes.
+pub const REMOVED_ENTRIES: usize = 1_000;
+/// Runs that a host's journal keeps.
+pub const JOURNAL_RUNS: usize = 50;
+
+pub fn in_mib(bytes: usize) -> String {
+    format!("{} MiB", bytes / MIB)
+}

@@ -1,0 +1,73 @@
+//! The files that a playbook refers to: includes, templates and sources.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use super::shipped;
+use crate::diagnostic::{Diagnostic, Source};
+use crate::host::Blob;
+use crate::inventory::local_path;
+use crate::{limits, yaml};
+
+/// Reads each file once, however many hosts use it, so that all get the same bytes.
+#[derive(Default)]
+pub struct Assets {
+    /// Where relative paths start; None for the shipped playbooks.
+    directory: Option<PathBuf>,
+    texts: RefCell<HashMap<String, Rc<Source>>>,
+    blobs: RefCell<HashMap<String, Blob>>,
+}
+
+impl Assets {
+    pub fn beside(file: &Path) -> Self {
+        Self { directory: Some(file.parent().unwrap_or(Path::new("")).to_owned()), ..Self::default() }
+    }
+
+    /// The assets of a file that this playbook includes.
+    pub fn of_included(&self, path: &str) -> Self {
+        self.directory.as_ref().map_or_else(Self::default, |_| Self::beside(&self.locate(path)))
+    }
+
+    fn locate(&self, path: &str) -> PathBuf {
+        local_path(Path::new(path), self.directory.as_deref().unwrap_or(Path::new("")))
+    }
+
+    fn embedded(&self, path: &str) -> Option<&'static str> {
+        shipped::file(path).filter(|_| self.directory.is_none())
+    }
+
+    pub fn text(&self, path: &str) -> Result<Rc<Source>, Diagnostic> {
+        cached(&self.texts, path, || match self.embedded(path) {
+            Some(text) => Ok(Source::new(path, text)),
+            None => yaml::read_source(&self.locate(path)),
+        })
+    }
+
+    pub fn blob(&self, path: &str) -> Result<Blob, Diagnostic> {
+        cached(&self.blobs, path, || {
+            if let Some(text) = self.embedded(path) {
+                return Ok(Blob::of(text.as_bytes()));
+            }
+            let file = self.locate(path);
+            let blob = std::fs::metadata(&file).and_then(|metadata| match metadata.len() {
+                _ if !metadata.is_file() => Err(std::io::Error::other("it is not a regular file")),
+                len if len > limits::TEXT_FILE_BYTES as u64 => Blob::of_local_file(file.clone()),
+                _ => std::fs::read(&file).map(Blob::of),
+            });
+            blob.map_err(|error| Diagnostic::new(format!("cannot read {}: {error}", file.display())))
+        })
+    }
+}
+
+fn cached<T: Clone>(
+    cache: &RefCell<HashMap<String, T>>,
+    path: &str,
+    read: impl FnOnce() -> Result<T, Diagnostic>,
+) -> Result<T, Diagnostic> {
+    if let Some(known) = cache.borrow().get(path) {
+        return Ok(known.clone());
+    }
+    read().inspect(|value| drop(cache.borrow_mut().insert(path.to_owned(), value.clone())))
+}

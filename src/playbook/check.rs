@@ -1,0 +1,74 @@
+//! Checks a playbook against the variables of its hosts, before any of them is contacted.
+
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use super::{Locals, Playbook, Scope, Variables};
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::inventory::{Host, HostId, Inventory, Vars, fold_names};
+use crate::report::Redactor;
+use crate::template::{Lookup, Names};
+
+/// Also tells `redactor` the values of secret inputs. Without an inventory, inputs need no value.
+pub fn check(
+    playbook: &Playbook,
+    fleet: Option<(&Inventory, &[HostId])>,
+    extra: &Vars,
+    redactor: &Redactor,
+) -> Result<(), Diagnostics> {
+    let mut errors = Diagnostics::default();
+    let Some((inventory, selected)) = fleet else {
+        let host = Host { name: "host".into(), address: "host".into(), ..Host::default() };
+        check_host(Variables { playbook, host: &host, extra }, None, redactor, &mut errors);
+        return errors.or(());
+    };
+    let variables = |id: HostId| Variables { playbook, host: &inventory.hosts[id], extra };
+    // Hosts that inherit the same layers differ only in `host`, so one stands for all.
+    let mut seen = HashSet::new();
+    for &id in selected {
+        let host = &inventory.hosts[id];
+        if seen.insert((host.vars.iter().map(Rc::as_ptr).collect::<Vec<_>>(), &host.groups)) {
+            check_host(variables(id), Some(inventory), redactor, &mut errors);
+        }
+    }
+    for (name, input) in playbook.inputs.iter().filter(|(_, input)| input.default.is_none()) {
+        let lacking = selected.iter().filter(|&&id| variables(id).given(name).is_none());
+        let lacking: Vec<&str> = lacking.map(|&id| &*inventory.hosts[id].name).collect();
+        let whom = match lacking.len() {
+            0 => continue,
+            count if count == selected.len() => String::new(),
+            _ => format!(" for {}", fold_names(&lacking).into_iter().take(5).collect::<Vec<_>>().join(", ")),
+        };
+        let how = if input.secret { "-e @FILE".to_owned() } else { format!("-e {name}=VALUE") };
+        let error = Diagnostic::at(&input.span, format!("the required input `{name}` is missing{whom}"));
+        errors.push(error.hint(format!("pass it with {how}, or set it under `vars` in the inventory")));
+    }
+    errors.or(())
+}
+
+fn check_host(variables: Variables, inventory: Option<&Inventory>, redactor: &Redactor, errors: &mut Diagnostics) {
+    let playbook = variables.playbook;
+    let mut locals = Locals::new();
+    let no_facts = || Ok(None);
+    let scope = Scope::new(variables, &locals, &no_facts);
+    for (name, input) in &playbook.inputs {
+        if let (Some(Lookup::Found(value)), true) = (errors.keep(scope.lookup(name)), input.secret) {
+            redactor.learn_value(&serde_json::to_value(&value).unwrap_or_default());
+        }
+    }
+    if errors.keep(playbook.applies(&scope)) == Some(Some(false)) {
+        return;
+    }
+    for task in &playbook.tasks {
+        let instances = errors.keep(task.instances(&Scope::new(variables, &locals, &no_facts)));
+        for target in instances.into_iter().flatten().filter_map(|instance| instance.delegate_to) {
+            if let (Some(inventory), Some(written)) =
+                (inventory.filter(|inventory| inventory.find(&target).is_none()), &task.delegate_to)
+            {
+                let error = Diagnostic::at(&written.span, format!("the inventory has no host `{target}`"));
+                errors.push(error.suggest(&target, inventory.hosts.iter().map(|host| &*host.name)));
+            }
+        }
+        locals.extend(task.register.clone().map(|name| (name, None)));
+    }
+}

@@ -1,0 +1,101 @@
+//! A playbook's typed inputs.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::diagnostic::{Diagnostic, Diagnostics, Source, Span};
+use crate::scalar::{Period, Url};
+use crate::yaml::{self, Data, Entry, Node};
+
+#[derive(Clone, Debug)]
+pub struct Input {
+    pub kind: InputType,
+    /// None makes the input required; an empty one makes it optional.
+    pub default: Option<Node>,
+    pub description: Option<String>,
+    pub secret: bool,
+    pub choices: Vec<String>,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize, PartialEq)]
+#[serde(rename_all = "snake_case")]
+pub enum InputType {
+    #[default]
+    String,
+    #[serde(alias = "int")]
+    Integer,
+    #[serde(alias = "bool")]
+    Boolean,
+    Duration,
+    Url,
+    List,
+    Map,
+}
+
+impl Input {
+    pub fn load(entry: &Entry, errors: &mut Diagnostics) -> Self {
+        let node = &entry.value;
+        node.allow_keys(&["type", "default", "description", "secret", "choices"], errors);
+        let input = Self {
+            kind: node.get("type").and_then(|value| errors.keep(value.to())).unwrap_or_default(),
+            default: node.entry("default").map(|default| default.value.clone()),
+            description: node.get("description").and_then(|value| errors.keep(value.to())),
+            secret: node.get("secret").and_then(|value| errors.keep(value.to())).unwrap_or_default(),
+            choices: node.get("choices").and_then(|value| errors.keep(value.to())).unwrap_or_default(),
+            span: entry.key_span.clone(),
+        };
+        if let Some(default) = &input.default {
+            errors.keep(input.accept(&entry.key, default));
+        }
+        input
+    }
+
+    /// The value that templates see.
+    pub fn accept(&self, name: &str, given: &Node) -> Result<Value, Diagnostic> {
+        self.convert(given).map_err(|mut error| {
+            if self.secret {
+                let kind = serde_json::to_value(self.kind).unwrap_or_default();
+                error.message = format!("the value is not a valid {}", kind.as_str().unwrap_or_default());
+                error = error.without_source();
+            }
+            error.message = format!("input `{name}`: {}", error.message);
+            error.or_at(&given.span)
+        })
+    }
+
+    fn convert(&self, given: &Node) -> Result<Value, Diagnostic> {
+        let optional = self.default.as_ref().is_some_and(Node::is_null);
+        if given.is_null() || (optional && given.as_str() == Some("")) {
+            return Ok(Value::Null);
+        }
+        if let Some(text) =
+            given.as_str().filter(|text| !self.choices.is_empty() && !self.choices.iter().any(|choice| choice == text))
+        {
+            return Err(Diagnostic::new(format!("unknown value `{text}`"))
+                .suggest(text, self.choices.iter().map(String::as_str)));
+        }
+        Ok(match (self.kind, &given.data) {
+            (InputType::String, _) => given.to::<String>()?.into(),
+            (InputType::Integer, _) => given.to::<i64>()?.into(),
+            (InputType::Boolean, _) => given.to::<bool>()?.into(),
+            (InputType::Duration, _) => given.to::<Period>().and_then(|_| given.to::<String>())?.into(),
+            (InputType::Url, _) => given.to::<Url>()?.trim_end_matches('/').into(),
+            (InputType::List, Data::List(_)) | (InputType::Map, Data::Map(_)) => given.to()?,
+            // On the command line a collection is flow YAML, and a list may also be `a,b`.
+            (InputType::List | InputType::Map, Data::Scalar(text, _)) if text.starts_with(['[', '{']) => {
+                let parsed = yaml::parse(&Source::new("the value", &**text))?;
+                return if parsed.as_str().is_some() {
+                    Err(parsed.expected("a list or a mapping"))
+                } else {
+                    self.convert(&parsed)
+                };
+            }
+            (InputType::List, Data::Scalar(..)) => {
+                given.to::<String>()?.split(',').map(str::trim).filter(|item| !item.is_empty()).collect()
+            }
+            (InputType::List, _) => return Err(given.expected("a list")),
+            (InputType::Map, _) => return Err(given.expected("a mapping")),
+        })
+    }
+}

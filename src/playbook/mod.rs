@@ -1,0 +1,170 @@
+//! Playbooks: loaded once, then turned into concrete steps for each host.
+
+mod assets;
+mod check;
+mod input;
+mod load;
+mod prepare;
+mod scope;
+pub mod shipped;
+
+use std::rc::Rc;
+use std::str::FromStr;
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+use crate::diagnostic::Span;
+use crate::inventory::Vars;
+use crate::scalar::{Period, parsed_from_text};
+use crate::step::Kind;
+use crate::yaml::{Node, Spelling};
+use assets::Assets;
+pub use check::check;
+pub use input::Input;
+pub use prepare::{Instance, Readiness};
+pub use scope::{Locals, Scope, Variables};
+
+pub struct Playbook {
+    pub name: String,
+    pub description: Option<String>,
+    /// A host pattern.
+    pub hosts: Option<Node>,
+    /// Hosts on which this does not hold are skipped.
+    pub when: Vec<Node>,
+    pub inputs: IndexMap<Rc<str>, Input>,
+    pub vars: Vars,
+    /// The steps, then the handlers, then the verification.
+    pub tasks: Vec<Task>,
+    pub rollout: Rollout,
+    pub on_failure: OnFailure,
+}
+
+/// A step as it is written, before any host's variables are filled in.
+#[derive(Clone)]
+pub struct Task {
+    pub name: Node,
+    pub section: Section,
+    pub kind: &'static Kind,
+    pub arguments: Node,
+    pub when: Vec<Node>,
+    pub items: Option<Node>,
+    pub register: Option<Rc<str>>,
+    pub notify: Vec<Node>,
+    pub timeout: Option<Node>,
+    pub retries: Option<Node>,
+    pub delegate_to: Option<Node>,
+    pub once: bool,
+    pub sensitive: bool,
+    assets: Rc<Assets>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Section {
+    Steps,
+    Handlers,
+    Verify,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct Rollout {
+    /// Hosts that go first, alone; if one fails, the rest are not attempted.
+    pub canary: Option<Share>,
+    pub batch: Option<Share>,
+    /// Failed hosts that the whole run tolerates.
+    pub max_failures: Option<Share>,
+    /// How long a restarted server must stay healthy before the next one goes.
+    pub settle: Option<Period>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[serde(rename_all = "snake_case")]
+pub enum OnFailure {
+    #[default]
+    Rollback,
+    Keep,
+}
+
+/// A number of hosts, given as a count or a percentage.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Share {
+    Count(usize),
+    Percent(usize),
+}
+parsed_from_text!(Share, "25%");
+
+impl FromStr for Share {
+    type Err = String;
+    fn from_str(text: &str) -> Result<Self, String> {
+        let share = match text.strip_suffix('%') {
+            Some(percent) => percent.trim().parse().ok().filter(|percent| *percent <= 100).map(Self::Percent),
+            None => text.parse().ok().map(Self::Count),
+        };
+        share.ok_or_else(|| format!("`{text}` is neither a count nor a percentage such as 25%"))
+    }
+}
+
+impl Share {
+    /// Rounded down.
+    pub fn of(self, total: usize) -> usize {
+        match self {
+            Self::Count(count) => count,
+            Self::Percent(percent) => total * percent / 100,
+        }
+    }
+}
+
+impl Task {
+    /// A step that rkefix itself adds to a run.
+    pub fn built_in(name: &str, kind: &'static Kind, arguments: Node) -> Self {
+        let name = Node::text(name, Spelling::Verbatim, &Span::default());
+        Self::bare(name, Section::Steps, kind, arguments, Rc::default())
+    }
+
+    fn bare(name: Node, section: Section, kind: &'static Kind, arguments: Node, assets: Rc<Assets>) -> Self {
+        let (when, notify) = (Vec::new(), Vec::new());
+        let (items, register, timeout, retries, delegate_to) = (None, None, None, None, None);
+        Self {
+            name,
+            section,
+            kind,
+            arguments,
+            when,
+            items,
+            register,
+            notify,
+            timeout,
+            retries,
+            delegate_to,
+            once: false,
+            sensitive: false,
+            assets,
+        }
+    }
+
+    /// Whether it could restart RKE2, judged from what is written, for when its arguments are not known yet.
+    pub fn may_disrupt(&self) -> bool {
+        (self.kind.may_disrupt)(&self.arguments)
+    }
+
+    /// The name as written, by which a handler is notified.
+    pub fn label(&self) -> &str {
+        self.name.as_str().unwrap_or_default()
+    }
+}
+
+impl Playbook {
+    pub fn of(name: &str, tasks: Vec<Task>) -> Self {
+        Self {
+            name: name.to_owned(),
+            description: None,
+            hosts: None,
+            when: Vec::new(),
+            inputs: IndexMap::new(),
+            vars: Vars::new(),
+            tasks,
+            rollout: Rollout::default(),
+            on_failure: OnFailure::default(),
+        }
+    }
+}

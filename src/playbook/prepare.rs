@@ -1,0 +1,214 @@
+//! Turns a task into the concrete steps of one host: loop, condition, templates, types.
+
+use std::cell::Cell;
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+
+use super::{Playbook, Task};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::host::Blob;
+use crate::limits;
+use crate::scalar::Period;
+use crate::step::{Step, Surroundings};
+use crate::template::{self, Lookup, Names, Value};
+use crate::yaml::{Data, Node};
+
+pub struct Instance {
+    pub name: String,
+    pub readiness: Readiness,
+    pub delegate_to: Option<String>,
+    pub timeout: Option<Duration>,
+    pub retries: u32,
+}
+
+pub enum Readiness {
+    Skipped,
+    Ready(Box<dyn Step>),
+    /// Whether it runs depends on something that is not known yet.
+    Conditional(Box<dyn Step>),
+    /// So does what it would do.
+    Unknown,
+}
+
+impl Playbook {
+    /// Whether the playbook is for this host, if that is known.
+    pub fn applies(&self, names: &dyn Names) -> Result<Option<bool>, Diagnostic> {
+        all_hold(&self.when, names)
+    }
+}
+
+fn all_hold(conditions: &[Node], names: &dyn Names) -> Result<Option<bool>, Diagnostic> {
+    let mut known = true;
+    for condition in conditions {
+        match template::condition(&condition.to::<String>()?, &condition.span, names)? {
+            Some(false) => return Ok(Some(false)),
+            outcome => known &= outcome.is_some(),
+        }
+    }
+    Ok(known.then_some(true))
+}
+
+impl Task {
+    /// One instance, or one per item of the loop.
+    pub fn instances(&self, names: &dyn Names) -> Result<Vec<Instance>, Diagnostic> {
+        let Some(items) = &self.items else { return Ok(vec![self.instance(names, None)?]) };
+        let with = |item| Layered { names, item: Some(item), optional: &[] };
+        // A condition that does not need the item may be what keeps the loop from being evaluated.
+        if all_hold(&self.when, &with(None)).is_ok_and(|holds| holds == Some(false)) {
+            return Ok(vec![self.instance(&with(None), None)?]);
+        }
+        let items = template::render(items, &Layered { names, item: None, optional: &self.when })?;
+        if matches!(items.data, Data::Pending) {
+            let instance = self.instance(&with(None), None)?;
+            return Ok(vec![Instance { readiness: Readiness::Unknown, ..instance }]);
+        }
+        if items.items()?.len() > limits::LOOP_ITEMS {
+            return Err(Diagnostic::at(
+                &items.span,
+                format!("the loop is over the limit of {} items", limits::LOOP_ITEMS),
+            ));
+        }
+        let each = |(index, item): (usize, &Node)| {
+            let value = (!item.is_pending()).then(|| template::to_value(&item.to_json()));
+            let short = item.as_str().filter(|text| text.len() <= 60 && !text.contains('\n') && !self.sensitive);
+            self.instance(&with(value), Some(short.map_or_else(|| format!("item {}", index + 1), String::from)))
+        };
+        items.items()?.iter().enumerate().map(each).collect()
+    }
+
+    fn instance(&self, names: &dyn Names, item: Option<String>) -> Result<Instance, Diagnostic> {
+        let runs = all_hold(&self.when, names)?;
+        let mut instance = Instance {
+            name: self.label().to_owned(),
+            readiness: Readiness::Skipped,
+            delegate_to: None,
+            timeout: None,
+            retries: 0,
+        };
+        let guarded = Layered { names, item: None, optional: &self.when };
+        let names: &dyn Names = if runs.is_none() { &guarded } else { names };
+        match template::render(&self.name, names) {
+            Ok(name) => instance.name = name.as_str().unwrap_or(&instance.name).to_owned(),
+            Err(error) if runs != Some(false) => return Err(error),
+            Err(_) => {}
+        }
+        if let Some(item) = item.filter(|_| !template::is_template(self.label()) || instance.name == self.label()) {
+            instance.name += &format!(" ({item})");
+        }
+        if runs == Some(false) {
+            return Ok(instance);
+        }
+        let mut context = Context { task: self, names, timeout: None, pending: Cell::new(false) };
+        context.timeout = context.setting::<Period>(&self.timeout)?.map(|period| period.0);
+        instance.timeout = context.timeout;
+        instance.retries = context.setting(&self.retries)?.unwrap_or(0);
+        instance.delegate_to = context.setting(&self.delegate_to)?;
+        let step = context.step()?;
+        instance.readiness = match runs {
+            _ if context.pending.get() => Readiness::Unknown,
+            Some(_) => Readiness::Ready(step),
+            None => Readiness::Conditional(step),
+        };
+        Ok(instance)
+    }
+}
+
+/// Adds `item`, and allows for names whose existence an undecided condition tests.
+struct Layered<'l> {
+    names: &'l dyn Names,
+    /// The inner None is an item that is not known yet.
+    item: Option<Option<Value>>,
+    optional: &'l [Node],
+}
+
+impl Names for Layered<'_> {
+    fn lookup(&self, name: &str) -> Result<Lookup, Diagnostic> {
+        if let ("item", Some(item)) = (name, &self.item) {
+            return Ok(item.clone().map_or(Lookup::Unknown, Lookup::Found));
+        }
+        let tested =
+            || self.optional.iter().filter_map(Node::as_str).any(|condition| template::guards(condition, name));
+        Ok(match self.names.lookup(name)? {
+            Lookup::Undefined if tested() => Lookup::Unknown,
+            lookup => lookup,
+        })
+    }
+
+    fn all(&self) -> Vec<String> {
+        self.names.all().into_iter().chain(self.item.as_ref().map(|_| "item".into())).collect()
+    }
+}
+
+struct Context<'c> {
+    task: &'c Task,
+    names: &'c dyn Names,
+    timeout: Option<Duration>,
+    pending: Cell<bool>,
+}
+
+impl Context<'_> {
+    fn render(&self, node: &Node) -> Result<Node, Diagnostic> {
+        template::render(node, self.names)
+            .inspect(|rendered| self.pending.set(self.pending.get() || rendered.is_pending()))
+    }
+
+    fn setting<T: DeserializeOwned>(&self, node: &Option<Node>) -> Result<Option<T>, Diagnostic> {
+        let Some(node) = node else { return Ok(None) };
+        let rendered = self.render(node)?;
+        Ok(rendered.to::<Option<T>>()?.filter(|_| !rendered.is_pending()))
+    }
+
+    fn step(&self) -> Result<Box<dyn Step>, Diagnostic> {
+        let (kind, written) = (self.task.kind, &self.task.arguments);
+        let mut entries = written.entries()?.to_vec();
+        for entry in entries.iter_mut().filter(|entry| !kind.expressions.contains(&&*entry.key)) {
+            entry.value = self.render(&entry.value)?;
+        }
+        let mut step = (kind.build)(&Node::new(Data::Map(entries.into()), &written.span))?;
+        step.prepare(self).map_err(|error| error.or_at(&written.span))?;
+        Ok(step)
+    }
+
+    fn span_of(&self, key: &str) -> &Span {
+        &self.task.arguments.get(key).unwrap_or(&self.task.arguments).span
+    }
+
+    /// An argument that is not known yet reads as empty text.
+    fn is_placeholder(&self, path: &str) -> bool {
+        path.is_empty() && self.pending.get()
+    }
+}
+
+impl Surroundings for Context<'_> {
+    fn timeout(&self) -> Option<Duration> {
+        self.timeout
+    }
+
+    fn is_complete(&self) -> bool {
+        !self.pending.get()
+    }
+
+    fn holds(&self, key: &str, condition: &str) -> Result<bool, Diagnostic> {
+        let holds = template::condition(condition, self.span_of(key), self.names)?;
+        self.pending.set(self.pending.get() || holds.is_none());
+        Ok(holds.unwrap_or(true))
+    }
+
+    fn template(&self, key: &str, path: &str) -> Result<String, Diagnostic> {
+        if self.is_placeholder(path) {
+            return Ok(String::new());
+        }
+        let source = self.task.assets.text(path).map_err(|error| error.or_at(self.span_of(key)))?;
+        let text = template::render_text(&source.text, &Span::new(&source, 0..source.text.len()), self.names)?;
+        self.pending.set(self.pending.get() || text.is_none());
+        Ok(text.unwrap_or_default())
+    }
+
+    fn file(&self, key: &str, path: &str) -> Result<Blob, Diagnostic> {
+        if self.is_placeholder(path) {
+            return Ok(Blob::of([]));
+        }
+        self.task.assets.blob(path).map_err(|error| error.or_at(self.span_of(key)))
+    }
+}

@@ -1,0 +1,18 @@
+//! The playbooks inside the binary.
+
+macro_rules! embed {
+    ($($file:literal),* $(,)?) => {
+        &[$(($file, include_str!(concat!("../../playbooks/", $file)))),*]
+    };
+}
+
+/// By path under `playbooks/`. Files in subfolders are parts that playbooks use.
+const FILES: &[(&str, &str)] = embed!["cert-rotate.yaml", "parts/reset-supervisor-certificate.yaml"];
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    FILES.iter().filter(|(file, _)| !file.contains('/')).filter_map(|(file, _)| file.strip_suffix(".yaml"))
+}
+
+pub fn file(path: &str) -> Option<&'static str> {
+    FILES.iter().find(|(file, _)| *file == path).map(|(_, text)| *text)
+}

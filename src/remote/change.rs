@@ -1,0 +1,252 @@
+//! Changes as shell text: locks, journal entries, atomic writes and commands.
+
+use std::io::Read;
+use std::time::Duration;
+
+use super::LinkError;
+use super::observe::{output, run_script};
+use super::quote::{print_bytes, quote};
+use super::shell::{Section, Shell};
+use crate::host::{Blob, Command, FileChange, FileState, Meta, Observation, Output, Probe, Problem, Storage};
+use crate::host::{join, sha256_hex, split};
+use crate::limits;
+
+/// Larger content is streamed instead of being spelt out in the request.
+const INLINE_BYTES: usize = 32 << 10;
+const STREAM_CHUNK_BYTES: u64 = 1 << 20;
+/// Rounds of five seconds without a heartbeat, after which a host frees its locks.
+const SILENT_ROUNDS: u32 = 9;
+/// For copying, hashing and flushing a large file on a slow disk.
+const FILE_PATIENCE: Duration = Duration::from_secs(600);
+
+const STAGING_FAILED: &str = "71";
+const CHANGED_MEANWHILE: &str = "72";
+const JOURNAL_FAILED: &str = "73";
+const COMMIT_FAILED: &str = "74";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Lock {
+    Host,
+    /// Held on a cluster's servers while any of its nodes is disrupted.
+    Cluster,
+}
+
+/// What the journal gets around one change. Empty if the change is not journalled.
+#[derive(Default)]
+pub struct Bookkeeping {
+    /// The first line of this run's log, if it has not been written yet.
+    pub header: Option<String>,
+    pub intent: Option<String>,
+    /// The name under which the old bytes are saved.
+    pub save_as: Option<String>,
+    /// Names and contents of new files under `owed/`.
+    pub owed: Vec<(String, String)>,
+    pub done: Option<String>,
+    /// Files under `owed/` that are paid.
+    pub paid: Vec<String>,
+}
+
+/// What came of a change, on a link that held.
+pub type Outcome<T> = Result<Result<T, Problem>, LinkError>;
+
+impl Bookkeeping {
+    pub fn is_empty(&self) -> bool {
+        self.intent.is_none() && self.done.is_none() && self.owed.is_empty() && self.paid.is_empty()
+    }
+
+    /// Everything that must be on disk before the change, flushed together with `staged`.
+    fn ahead(&self, target: &str, staged: &str) -> String {
+        let mut commands = Vec::new();
+        let mut flushed = staged.to_owned();
+        let keep = limits::JOURNAL_RUNS;
+        if let Some(header) = &self.header {
+            commands.push(format!("rk_journal_open {keep} {}", quote(header)));
+            flushed += r#" "$rk_state/runs""#;
+        }
+        if let Some(name) = &self.save_as {
+            let copy = format!("\"$rk_journal\"/{}", quote(name));
+            commands.push(format!("{{ cp -p {target} {copy} || {{ rm -f {copy}; false; }}; }}"));
+            flushed += &format!(" {copy}");
+        }
+        for (name, record) in &self.owed {
+            commands.push(format!("rk_owe {} {}", quote(name), quote(record)));
+            flushed += &format!(r#" "$rk_state/owed" "$rk_state"/owed/{}"#, quote(name));
+        }
+        if let Some(intent) = &self.intent {
+            commands.push(format!("rk_log {}", quote(intent)));
+            flushed += r#" "$rk_journal" "$rk_journal/log""#;
+        }
+        commands.push(if flushed.is_empty() { "true".into() } else { format!("sync {flushed}") });
+        commands.join(" && ")
+    }
+
+    fn behind(&self) -> String {
+        let done = self.done.iter().map(|done| format!("rk_log {}\n", quote(done)));
+        let paid = self.paid.iter().map(|name| format!("rm -f \"$rk_state\"/owed/{}\n", quote(name)));
+        done.chain(paid).collect()
+    }
+}
+
+impl Shell {
+    /// Takes a lock, or says who holds it.
+    pub async fn lock(&mut self, lock: Lock, run: &str, holder: &str) -> Outcome<Option<String>> {
+        if !std::mem::replace(&mut self.can_change, true) {
+            self.define(&format!("rk_journal=$rk_state/runs/{}\n{}", quote(run), include_str!("change.sh")));
+        }
+        let (fd, name) = match lock {
+            Lock::Host => (9, "host"),
+            Lock::Cluster => (7, "cluster"),
+        };
+        let file = format!("\"$rk_locks/{name}.lock\"");
+        let script = format!(
+            "rk_watch {SILENT_ROUNDS}\n{{ {{ [ -d \"$rk_locks\" ] || rk_private_directory \"$rk_locks\"; }} && \
+             command exec {fd}>>{file} && rk_lock {fd} {file} {} {}; }} 2>&1 || exec {fd}>&-",
+            quote(run),
+            quote(holder),
+        );
+        let said = self.exchange(&[script], &[], Duration::ZERO).await?.remove(0).text(0);
+        self.start_heartbeat();
+        Ok(match said.strip_prefix("held ") {
+            Some(holder) => Ok(Some(holder.to_owned())),
+            None if said.ends_with("taken") => Ok(None),
+            None => Err(Problem::new("cannot take the lock").evidence(said.lines().map(String::from))),
+        })
+    }
+
+    /// Writes to the journal, with no change to go with it.
+    pub async fn record(&mut self, books: &Bookkeeping) -> Outcome<()> {
+        let script =
+            format!("(\n{} || exit {JOURNAL_FAILED}\n{}exit 0\n) 2>&1\n{STATUS}", books.ahead("", ""), books.behind());
+        Ok(verdict(&self.exchange(&[script], &[], Duration::ZERO).await?[0], ""))
+    }
+
+    pub async fn run(&mut self, command: &Command) -> Outcome<Output> {
+        let takes = command.timeout + Duration::from_secs(2);
+        let sections = self.exchange(&[], &[run_script(command)], takes).await?;
+        Ok(output(command, &sections[0]).map_err(Problem::new))
+    }
+
+    /// Stages the new state beside the target, checks that the target is as it was planned on, writes the journal and
+    /// renames. `then` is observed in the same exchange.
+    pub async fn change_file(
+        &mut self,
+        change: &FileChange,
+        books: &Bookkeeping,
+        then: &[Probe],
+    ) -> Outcome<Vec<(Probe, Observation)>> {
+        let (directory, name) = split(&change.path);
+        // Nothing loads this name, and the next attempt on the same target replaces a leftover.
+        let stage_path = join(directory, &format!(".rkefix-{}.tmp", &sha256_hex(name.as_bytes())[..16]));
+        let (target, stage) = (quote(&change.path), quote(&stage_path));
+        let in_place = change.before.meta().is_some()
+            && change.after.meta().is_some()
+            && change.before.content() == change.after.content();
+        let staging = match &change.after {
+            _ if in_place => None,
+            FileState::Absent => None,
+            FileState::Link { target: to } => Some(format!("rm -rf {stage} && ln -s -- {} {stage}", quote(to))),
+            FileState::Directory { meta } => Some(format!("rm -rf {stage} && mkdir {stage} && {}", own(&stage, *meta))),
+            FileState::File { content, meta } => match self.fill(&change.path, &stage_path, content).await? {
+                Ok(fill) => {
+                    Some(format!("{fill} && rk_is_file {stage} {} && {}", quote(&content.sha256), own(&stage, *meta)))
+                }
+                Err(problem) => return Ok(Err(problem)),
+            },
+        };
+        let commit = match (&change.before, change.after.meta()) {
+            (_, Some(meta)) if in_place => own(&target, meta),
+            (FileState::Absent, _) => format!("mv -f {stage} {target} && rk_label {target}"),
+            _ if staging.is_some() => format!("mv -f {stage} {target}"),
+            (FileState::Directory { .. }, _) => format!("rmdir {target}"),
+            _ => format!("rm -f {target}"),
+        };
+        let flushed = if staging.is_some() && change.after.content().is_some() { &stage } else { "" };
+        let script = format!(
+            "(\nflock 8\n{staging} || exit {STAGING_FAILED}\n\
+             {unchanged} || {{ {converged} && rm -rf {stage} && exit 0; exit {CHANGED_MEANWHILE}; }}\n\
+             {ahead} || exit {JOURNAL_FAILED}\n{commit} || exit {COMMIT_FAILED}\nsync {directory}\n{behind}exit 0\n\
+             ) 2>&1 8>>\"$rk_locks/guard\"\n{STATUS}\n[ \"$rk_status\" = 0 ] || rm -rf {stage}",
+            staging = staging.as_deref().unwrap_or("true"),
+            unchanged = holds(&target, &change.before),
+            converged = holds(&target, &change.after),
+            ahead = books.ahead(&target, flushed),
+            directory = quote(directory),
+            behind = books.behind(),
+        );
+        let (sections, observed) = self.change_then_observe(&[script], FILE_PATIENCE, then).await?;
+        Ok(verdict(&sections[0], &change.path).map(|()| observed))
+    }
+
+    /// Shell text that leaves `content` in the staging file. Large content is sent ahead of it.
+    async fn fill(&mut self, path: &str, stage_path: &str, content: &Blob) -> Outcome<String> {
+        let stage = quote(stage_path);
+        let open = format!("rk_stage {} {stage}", quote(path));
+        let mut source: Box<dyn Read> = match &content.storage {
+            Storage::Memory(bytes) if bytes.len() <= INLINE_BYTES => {
+                return Ok(Ok(format!("{open} && {} >>{stage}", print_bytes(bytes))));
+            }
+            Storage::OnHost(copy) => return Ok(Ok(format!("{open} && cat {} >>{stage}", quote(copy)))),
+            Storage::Nowhere => return Ok(Err(Problem::new(format!("no copy of the content of {path} was kept")))),
+            Storage::Memory(bytes) => Box::new(std::io::Cursor::new(bytes.clone())),
+            Storage::Local(file) => match std::fs::File::open(file) {
+                Ok(opened) => Box::new(opened),
+                Err(error) => return Ok(Err(Problem::new(format!("cannot read {}: {error}", file.display())))),
+            },
+        };
+        let mut said = self.exchange(&[format!("({open}) 2>&1")], &[], FILE_PATIENCE).await?[0].text(0);
+        let mut chunk = Vec::new();
+        while said.is_empty() {
+            chunk.clear();
+            said = match source.by_ref().take(STREAM_CHUNK_BYTES).read_to_end(&mut chunk) {
+                Ok(0) => return Ok(Ok("true".into())),
+                Ok(_) => self.append(stage_path, &chunk).await?,
+                Err(error) => format!("cannot read the source: {error}"),
+            };
+        }
+        self.exchange(&[format!("rm -f {stage}")], &[], Duration::ZERO).await?;
+        Ok(Err(
+            Problem::new(format!("cannot write {path}, which is unchanged")).evidence(said.lines().map(String::from))
+        ))
+    }
+}
+
+/// Ends a section with the status of the command before it.
+const STATUS: &str = "rk_status=$?\nrk_field\nprintf %s \"$rk_status\"";
+
+fn own(quoted: &str, meta: Meta) -> String {
+    // Five digits, or GNU chmod keeps a directory's setgid bit.
+    format!("rk_own {quoted} {}:{} {:05o}", meta.uid, meta.gid, meta.mode)
+}
+
+fn holds(quoted: &str, state: &FileState) -> String {
+    match state {
+        FileState::Absent => format!("rk_is_absent {quoted}"),
+        FileState::Directory { .. } => format!("rk_is_directory {quoted}"),
+        FileState::Link { target } => format!("rk_is_link {quoted} {}", quote(target)),
+        FileState::File { content, .. } => format!("rk_is_file {quoted} {}", quote(&content.sha256)),
+    }
+}
+
+fn verdict(section: &Section, path: &str) -> Result<(), Problem> {
+    let said = section.text(0);
+    let problem = match &*section.text(1) {
+        "0" => return Ok(()),
+        CHANGED_MEANWHILE => {
+            Problem::new(format!("something else changed {path} after it was read, so it was left alone"))
+                .hint("run again to plan on what it holds now")
+        }
+        JOURNAL_FAILED => Problem::new("cannot write the journal, so the change was not made")
+            .hint("free some space, or pass --no-journal to go on without crash recovery and undo"),
+        // dash words every failed write this way.
+        STAGING_FAILED if said.contains("printf: I/O error") => {
+            Problem::new(format!("cannot write {path}, which is unchanged; the disk may have no space left"))
+        }
+        STAGING_FAILED if said.is_empty() => Problem::new(format!(
+            "the new content of {path} does not have the expected SHA-256, so it was not put in place"
+        )),
+        STAGING_FAILED => Problem::new(format!("cannot write {path}, which is unchanged")),
+        COMMIT_FAILED => Problem::new(format!("cannot change {path}")),
+        _ => Problem::new(format!("the change to {path} was killed on the host")),
+    };
+    Err(problem.evidence(said.lines().map(String::from)))
+}

@@ -1,0 +1,77 @@
+# shellcheck shell=sh
+# Locks, the journal and atomic writes. Sent only to a host that is about to change, after observe.sh.
+# shellcheck disable=SC2154
+
+# FD FILE RUN HOLDER. Names of one machine in one run share its lock. Prints "held" and the holder, or "taken".
+rk_lock() {
+  {
+    flock 8 || return
+    if flock -n -x "$1"; then
+      printf '%s %s %s\n' "$3" "$$" "$4" >"$2"
+    else
+      read -r rk_run _ rk_holder <"$2"
+      [ "$rk_run" = "$3" ] || { printf 'held %s %s' "$rk_run" "$rk_holder"; return 1; }
+    fi
+    flock -s "$1" && printf taken
+  } 8>>"$rk_locks/guard"
+}
+
+# ROUNDS. sshd can take hours to notice a partition, so this ends the shell, and frees its locks, once rkefix has been
+# silent for that many rounds of five seconds.
+rk_watch() {
+  [ -z "${rk_watchdog:-}" ] || return 0
+  trap '' USR1
+  (
+    rk_silent=0
+    trap 'rk_silent=-1' USR1
+    while [ "$rk_silent" -lt "$1" ]; do
+      sleep 5
+      rk_silent=$((rk_silent + 1))
+      kill -0 $$ || exit
+    done
+    kill -KILL $$
+  ) </dev/null >/dev/null 2>&1 7>&- 9>&- &
+  rk_watchdog=$!
+  trap - USR1
+  trap 'kill "$rk_watchdog"' EXIT
+}
+
+rk_beat() { kill -USR1 "$rk_watchdog"; }
+
+rk_private_directory() { (umask 022 && mkdir -p "${1%/*}/") && mkdir -p "$1"; }
+
+# KEEP HEADER. Run names sort by time, so the first ones are the oldest.
+rk_journal_open() {
+  rk_keep=$1
+  [ -d "$rk_state" ] || rk_private_directory "$rk_state" || return
+  mkdir -p "$rk_journal" "$rk_state/owed" && rk_log "$2" || return
+  set -- "$rk_state"/runs/*
+  while [ $# -gt "$rk_keep" ]; do
+    [ "$1" = "$rk_journal" ] || rm -rf "$1"
+    shift
+  done
+}
+
+# The first newline ends any line that a full disk cut short.
+rk_log() { printf '\n%s\n' "$1" >>"$rk_journal/log"; }
+
+rk_owe() { printf '%s\n' "$2" >"$rk_state/owed/$1"; }
+
+# TARGET STAGE. Starting from a copy keeps the SELinux label, ACLs and other attributes.
+rk_stage() {
+  rm -rf "$2" && set -C && true >"$2" && set +C || return
+  if [ -f "$1" ]; then
+    cp -a "$1" "$2" && chmod 600 "$2" && true >"$2"
+  fi
+}
+
+# PATH OWNER MODE. In this order, because a new owner clears the setuid bit.
+rk_own() { chown "$2" "$1" && chmod "$3" "$1"; }
+
+rk_label() { [ ! -e /sys/fs/selinux/enforce ] || restorecon "$1" || true; }
+
+rk_is_absent() { [ ! -e "$1" ] && [ ! -L "$1" ]; }
+rk_is_directory() { [ -d "$1" ] && [ ! -L "$1" ]; }
+rk_is_link() { [ -L "$1" ] && [ "$(readlink "$1" && echo .)" = "$2
+." ]; }
+rk_is_file() { [ -f "$1" ] && [ ! -L "$1" ] && [ "$(sha256sum <"$1")" = "$2  -" ]; }

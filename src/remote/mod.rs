@@ -1,0 +1,35 @@
+//! Reaches hosts, over SSH or locally, and speaks to one long-lived `sh` on each. This is the only place that builds
+//! shell text.
+
+mod change;
+mod observe;
+mod quote;
+mod shell;
+mod ssh;
+mod tether;
+mod transport;
+
+pub use change::{Bookkeeping, Lock, Outcome};
+pub use quote::quote;
+pub use shell::Shell;
+pub use transport::Connector;
+
+use crate::host::Problem;
+
+#[derive(Clone, Debug)]
+pub enum LinkError {
+    /// No connection could be made.
+    Unreachable(Problem),
+    /// The host answered, but gave no usable shell.
+    Unusable(Problem),
+    /// The connection broke; whatever was asked may or may not have happened.
+    Lost(String),
+}
+
+pub fn random_hex(digits: usize) -> String {
+    // Only uniqueness is at stake, so the clock will do where the system has no randomness.
+    let word = || getrandom::u64().unwrap_or_else(|_| jiff::Timestamp::now().as_nanosecond() as u64);
+    let mut text: String = (0..digits.div_ceil(16)).map(|_| format!("{:016x}", word())).collect();
+    text.truncate(digits);
+    text
+}

@@ -1,0 +1,296 @@
+//! Probes as shell text, and replies as observations. Probes of one kind share a fork.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::LinkError;
+use super::quote::{print_bytes, quote, quote_all};
+use super::shell::{Section, Shell, split};
+use crate::host::{
+    Command, Ending, Entry, Meta, Observation, Output, Probe, Program, Request, Response, Session, Trust, Unit,
+};
+use crate::limits;
+
+/// Paths per fork. The shell's argument handling is quadratic.
+const CHUNK: usize = 200;
+const UNIT_PROPERTIES: &str = "Id,LoadState,ActiveState,SubState,UnitFileState,InvocationID,NRestarts,NeedDaemonReload,\
+                               Type,Result,Job,ExecStart,Environment,EnvironmentFiles";
+
+/// Probes that one piece of shell text answers.
+pub(super) struct Batch<'p>(Vec<&'p Probe>);
+
+impl Shell {
+    pub async fn observe(&mut self, probes: &[Probe]) -> Result<Vec<(Probe, Observation)>, LinkError> {
+        Ok(self.change_then_observe(&[], Duration::ZERO, probes).await?.1)
+    }
+
+    pub(super) async fn change_then_observe(
+        &mut self,
+        changes: &[String],
+        takes: Duration,
+        probes: &[Probe],
+    ) -> Result<(Vec<Section>, Vec<(Probe, Observation)>), LinkError> {
+        let batches = batches(probes);
+        let scripts: Vec<String> = batches.iter().map(Batch::script).collect();
+        let asked = Timestamp::now();
+        let mut sections =
+            self.exchange(changes, &scripts, takes + probes.iter().map(deadline).sum::<Duration>()).await?;
+        let answers = sections.split_off(changes.len());
+        let observed = batches
+            .iter()
+            .zip(&answers)
+            .flat_map(|(batch, section)| batch.0.iter().map(|probe| (*probe).clone()).zip(batch.parse(section, asked)));
+        Ok((sections, observed.collect()))
+    }
+}
+
+fn deadline(probe: &Probe) -> Duration {
+    match probe {
+        Probe::Run(command) => command.timeout + Duration::from_secs(2),
+        Probe::Http(request) => request.timeout,
+        Probe::Digest(_) => Duration::from_secs(120),
+        _ => Duration::ZERO,
+    }
+}
+
+fn batches(probes: &[Probe]) -> Vec<Batch<'_>> {
+    let mut shared: [Vec<&Probe>; 3] = Default::default();
+    let mut alone = Vec::new();
+    for probe in probes {
+        match probe {
+            Probe::Stat(_) => shared[0].push(probe),
+            Probe::Read(_) => shared[1].push(probe),
+            Probe::Unit(_) => shared[2].push(probe),
+            _ => alone.push(Batch(vec![probe])),
+        }
+    }
+    shared.iter().flat_map(|kind| kind.chunks(CHUNK)).map(|chunk| Batch(chunk.to_vec())).chain(alone).collect()
+}
+
+impl Batch<'_> {
+    fn subjects(&self) -> Vec<&str> {
+        let subjects = self.0.iter().filter_map(|probe| match probe {
+            Probe::Stat(path) | Probe::Read(path) | Probe::Digest(path) | Probe::List(path) => Some(path.as_str()),
+            Probe::Unit(name) => Some(name.as_str()),
+            _ => None,
+        });
+        subjects.collect()
+    }
+
+    fn script(&self) -> String {
+        let subjects = quote_all(self.subjects());
+        match self.0[0] {
+            Probe::Session => "rk_session".into(),
+            Probe::Clock => "date +%s".into(),
+            Probe::Stat(_) => format!("rk_stat {subjects}"),
+            Probe::Read(_) => format!("rk_read {} {subjects}", limits::TEXT_FILE_BYTES + 1),
+            Probe::Digest(_) => format!("rk_digest {subjects}"),
+            Probe::List(_) => format!("rk_list {subjects}"),
+            Probe::Unit(_) => format!("timeout 30 systemctl show -p {UNIT_PROPERTIES} {subjects} 2>&1"),
+            Probe::Run(command) => run_script(command),
+            Probe::Http(request) => {
+                format!("{} | rk_http {}", print_bytes(curl_options(request).as_bytes()), limits::OUTPUT_BYTES)
+            }
+        }
+    }
+
+    fn parse(&self, section: &Section, asked: Timestamp) -> Vec<Observation> {
+        let subjects = self.subjects();
+        let one = match self.0[0] {
+            Probe::Stat(_) => return entries(&subjects, section),
+            Probe::Read(_) => return contents(&subjects, section),
+            Probe::Unit(_) => return units(subjects.len(), &section.text(0)),
+            Probe::Session => session(section)
+                .map(|session| Observation::Session(Rc::new(session)))
+                .ok_or("the host has no /proc".into()),
+            Probe::Clock => clock(&section.text(0), asked).ok_or("cannot read the host's clock".into()),
+            Probe::Digest(path) => section
+                .text(0)
+                .get(..64)
+                .map(|hash| Observation::Digest(hash.into()))
+                .ok_or(format!("cannot read {path}")),
+            Probe::List(path) if !section.bytes(0).is_empty() => Err(format!("permission denied in {path}")),
+            Probe::List(_) => Ok(Observation::Names((1..section.0.len()).map(|field| section.text(field)).collect())),
+            Probe::Run(command) => output(command, section).map(|output| Observation::Output(Rc::new(output))),
+            Probe::Http(_) => Ok(Observation::Response(Rc::new(response(section)))),
+        };
+        vec![one.unwrap_or_else(Observation::Failed)]
+    }
+}
+
+pub(super) fn run_script(command: &Command) -> String {
+    let exports = command.env.iter().map(|(name, value)| format!("export {}\n", quote(&format!("{name}={value}"))));
+    let script = exports.collect::<String>()
+        + &match &command.program {
+            Program::Script(text) => text.clone(),
+            Program::Argv(words) => format!("exec {}", quote_all(words.iter().map(String::as_str))),
+        };
+    // Linux passes no longer string to a program, and no shell keeps a NUL.
+    if script.contains('\0') || script.len() > 120_000 {
+        return "printf refused".into();
+    }
+    let feed = command.stdin.as_ref().map(|bytes| print_bytes(bytes) + " | ").unwrap_or_default();
+    let seconds = command.timeout.as_millis().div_ceil(1000).max(1);
+    format!("{feed}rk_run {seconds} {} {}", limits::OUTPUT_BYTES + 1, quote(&script))
+}
+
+pub(super) fn output(command: &Command, section: &Section) -> Result<Output, String> {
+    let fields = section.0.len();
+    let ending = if fields > 1 && section.bytes(fields - 1) == b"timeout" {
+        Ending::TimedOut(command.timeout)
+    } else if section.bytes(0).len() > limits::OUTPUT_BYTES || fields == 2 {
+        Ending::Flooded
+    } else if let Ok(code) = section.text(2).lines().next().unwrap_or_default().parse() {
+        Ending::Exited(code)
+    } else if section.bytes(0) == b"refused" {
+        return Err("the command holds a NUL byte or is over 120 kB; pass such data as `stdin` or in a file".into());
+    } else {
+        return Err("the command left no exit status: it was killed, or the host lacks `timeout` or `setsid`".into());
+    };
+    Ok(Output { ending, stdout: section.text(0), stderr: if fields > 2 { section.text(1) } else { String::new() } })
+}
+
+pub(super) fn curl_options(request: &Request) -> String {
+    let mut options = vec![("url", request.url.clone()), ("max-time", request.timeout.as_secs().max(1).to_string())];
+    options.extend(request.headers.iter().map(|header| ("header", header.clone())));
+    options.extend(
+        request.identity.iter().flat_map(|(cert, key)| [("cert", cert.replace(':', r"\:")), ("key", key.clone())]),
+    );
+    options.extend(request.direct.then(|| ("noproxy", "*".into())));
+    let mut switches = if request.verbose { "verbose\n".to_owned() } else { String::new() };
+    match &request.trust {
+        Trust::System => {}
+        // Without its own `capath`, curl would go on trusting the system's authorities as well.
+        Trust::CaFile(path) => options.extend([("cacert", path.clone()), ("capath", "/proc/self/fdinfo".into())]),
+        Trust::Unverified => switches += "insecure\n",
+    }
+    let escape = |value: &str| value.replace('\\', r"\\").replace('"', "\\\"").replace(['\n', '\r', '\0'], " ");
+    options.iter().map(|(name, value)| format!("{name} = \"{}\"\n", escape(value))).collect::<String>() + &switches
+}
+
+fn response(section: &Section) -> Response {
+    let last = section.0.len().saturating_sub(1);
+    let log = section.text(last);
+    // curl reports a status even if the transfer then fails.
+    let whole = last == 2 && !log.lines().any(|line| line.starts_with("curl: ("));
+    let status = section.text(1).parse().ok().filter(|status| whole && *status > 0);
+    Response { status, body: section.bytes(0).to_vec(), log }
+}
+
+fn session(section: &Section) -> Option<Session> {
+    let identity = section.text(0);
+    let mut words = identity.splitn(3, ' ');
+    let owed = (2..section.0.len()).filter_map(|field| {
+        let text = section.text(field);
+        let (name, record) = text.split_once(' ')?;
+        Some((name.to_owned(), serde_json::from_str(record).ok()?))
+    });
+    Some(Session {
+        uid: words.next()?.parse().ok()?,
+        gid: words.next()?.parse().ok()?,
+        state_dir: words.next()?.to_owned(),
+        locked_by: Some(section.text(1)).filter(|holder| !holder.is_empty()),
+        owed: owed.collect(),
+    })
+}
+
+/// The host read its clock at some time during the exchange, so only what lies outside it is skew.
+fn clock(reply: &str, asked: Timestamp) -> Option<Observation> {
+    let theirs = reply.trim().parse::<i64>().ok()?;
+    let nearest = theirs.max(asked.as_second()).min(Timestamp::now().as_second());
+    Timestamp::from_second(theirs).ok()?;
+    Some(Observation::Clock(jiff::SignedDuration::from_secs(theirs - nearest)))
+}
+
+fn entries(paths: &[&str], section: &Section) -> Vec<Observation> {
+    let found: HashMap<&[u8], (u32, Meta, u64)> = section
+        .0
+        .iter()
+        .skip(paths.len())
+        .filter_map(|record| {
+            let mut words = record.splitn(5, |&byte| byte == b' ');
+            let mut number = |radix| u64::from_str_radix(std::str::from_utf8(words.next()?).ok()?, radix).ok();
+            let (mode, uid, gid, len) = (number(16)? as u32, number(10)? as u32, number(10)? as u32, number(10)?);
+            Some((words.next()?, (mode >> 12, Meta { mode: mode & 0o7777, uid, gid }, len)))
+        })
+        .collect();
+    let entry = |(index, path): (usize, &&str)| {
+        let extra = section.bytes(index);
+        Observation::Entry(match (extra.strip_prefix(b"l"), found.get(path.as_bytes())) {
+            // Without this, a host with no usable `stat` would look empty.
+            _ if !found.contains_key(b"/".as_slice()) => {
+                return Observation::Failed("the host's `stat -c` does not work".into());
+            }
+            (Some(target), _) => match std::str::from_utf8(target).ok().and_then(|text| text.strip_suffix('\n')) {
+                Some(target) => Entry::Link { target: target.to_owned() },
+                None => return Observation::Failed(format!("cannot follow the link {path}")),
+            },
+            (None, None) => Entry::Absent,
+            (None, Some(&(0o10, meta, len))) => Entry::File { meta, len },
+            (None, Some(&(0o04, meta, _))) => Entry::Directory { meta, searchable: extra != b"x" },
+            (None, Some(_)) => Entry::Special,
+        })
+    };
+    paths.iter().enumerate().map(entry).collect()
+}
+
+fn contents(paths: &[&str], section: &Section) -> Vec<Observation> {
+    let (flags, stream) = (section.bytes(0), section.bytes(1));
+    let separator = stream.iter().position(|&byte| byte == 0).map(|nul| &stream[..=nul]);
+    let parts = separator.map(|separator| split(stream, separator)).unwrap_or_default();
+    let readable = flags.iter().filter(|&&flag| flag == b'y').count();
+    let sound = section.bytes(2) == b"0" && parts.len() == readable + 2;
+    let mut parts = parts.into_iter().skip(1);
+    let content = |(index, path): (usize, &&str)| match flags.get(index) {
+        Some(b'y') => match parts.next().filter(|_| sound) {
+            Some(bytes) => Observation::Bytes(bytes.into()),
+            None => {
+                Observation::Failed(format!("an error occurred while {path} or a file read with it was being read"))
+            }
+        },
+        _ => Observation::Failed(format!("cannot read {path}: permission denied")),
+    };
+    paths.iter().enumerate().map(content).collect()
+}
+
+fn units(count: usize, reply: &str) -> Vec<Observation> {
+    let blocks: Vec<&str> = reply.split("\n\n").filter(|block| block.contains("LoadState=")).collect();
+    if blocks.len() != count {
+        let said = reply.lines().next().unwrap_or("it does not answer");
+        return vec![Observation::Failed(format!("cannot ask systemd: {said}")); count];
+    }
+    blocks.into_iter().map(|block| Observation::Unit(Rc::new(unit(block)))).collect()
+}
+
+fn unit(block: &str) -> Unit {
+    let mut unit = Unit::default();
+    let words = |text: &str| text.split_whitespace().map(String::from).collect();
+    for (name, value) in block.lines().filter_map(|line| line.split_once('=')) {
+        match name {
+            "Id" => unit.id = value.into(),
+            "LoadState" => unit.load_state = value.into(),
+            "ActiveState" => unit.active_state = value.into(),
+            "SubState" => unit.sub_state = value.into(),
+            "UnitFileState" => unit.file_state = value.into(),
+            "InvocationID" => unit.invocation = value.into(),
+            "NRestarts" => unit.restarts = value.parse().unwrap_or(0),
+            "NeedDaemonReload" => unit.needs_reload = value == "yes",
+            "Type" => unit.kind = value.into(),
+            "Result" => unit.result = value.into(),
+            "Job" => unit.has_job = !matches!(value, "" | "0"),
+            "ExecStart" => {
+                let argv = value.split_once("argv[]=").and_then(|(_, rest)| rest.split(" ; ").next());
+                unit.command_line = words(argv.unwrap_or_default());
+            }
+            "Environment" => unit.environment = words(value),
+            "EnvironmentFiles" | "EnvironmentFile" => unit
+                .environment_files
+                .extend(value.split(" (").next().filter(|path| path.starts_with('/')).map(String::from)),
+            _ => {}
+        }
+    }
+    unit
+}

@@ -1,0 +1,121 @@
+# shellcheck shell=sh
+# The read-only half of what rkefix asks of a host's shell. rk_marker and rk_state are set before it.
+# shellcheck disable=SC2154
+
+# A reply is sections, and a section is fields. No argument or variable holds a whole separator, so a command that
+# lists processes cannot forge one.
+rk_field() { printf '\nrk-%s-f\n' "$rk_marker"; }
+rk_section() { printf '\nrk-%s-s\n' "$rk_marker"; }
+rk_end() { printf '\nrk-%s-e\n' "$rk_marker"; }
+
+LC_ALL=C
+PATH=$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+export LC_ALL PATH
+umask 077
+cd / || exit
+exec 2>/dev/null
+
+rk_uid='' rk_gid=''
+if [ -r /proc/self/status ]; then
+  while read -r rk_key _ rk_value _; do
+    case $rk_key in
+      Uid:) rk_uid=$rk_value ;;
+      Gid:) rk_gid=$rk_value && break ;;
+    esac
+  done </proc/self/status
+fi
+if [ -n "$rk_state" ]; then
+  rk_locks=$rk_state
+elif [ "$rk_uid" = 0 ]; then
+  rk_state=/var/lib/rkefix rk_locks=/run/rkefix
+else
+  rk_state=${XDG_STATE_HOME:-$HOME/.local/state}/rkefix
+  rk_locks=$rk_state
+fi
+
+rk_session() {
+  printf '%s %s %s' "$rk_uid" "$rk_gid" "$rk_state"
+  rk_field
+  # The process is looked for first, which costs no fork on a host that nobody holds.
+  if [ -r "$rk_locks/host.lock" ] && read -r rk_run rk_pid rk_holder <"$rk_locks/host.lock" && [ -d "/proc/$rk_pid" ]; then
+    { flock 8 && ! flock -n -x 6 && printf '%s %s' "$rk_run" "$rk_holder"; exec 6<&-; } 8<"$rk_locks/guard" 6<"$rk_locks/host.lock"
+  fi
+  for rk_path in "$rk_state"/owed/*; do
+    [ -f "$rk_path" ] && read -r rk_line <"$rk_path" || continue
+    rk_field
+    printf '%s %s' "${rk_path##*/}" "$rk_line"
+  done
+}
+
+# One field per path for what stat cannot say, then one per path that exists, from a single stat.
+rk_stat() {
+  for rk_path; do
+    if [ -L "$rk_path" ]; then
+      printf l
+      readlink "$rk_path"
+    elif [ -d "$rk_path" ] && [ ! -x "$rk_path" ]; then
+      printf x
+    fi
+    rk_field
+  done
+  stat -c "%f %u %g %s %n
+rk-$rk_marker-f" / "$@"
+}
+
+# LIMIT PATH...: a letter per path, then the readable ones from a single head. Its own environment, which ends in the
+# marker, is the file that it prints between them; so this needs no fork per file and no disk.
+rk_read() {
+  rk_limit=$1
+  shift
+  for rk_path; do
+    shift
+    if [ -f "$rk_path" ] && [ ! -L "$rk_path" ] && [ -r "$rk_path" ]; then
+      printf y
+      set -- "$@" "$rk_path" /proc/self/environ
+    else
+      printf n
+    fi
+  done
+  rk_field
+  [ $# = 0 ] || env -i "PATH=$PATH:/$rk_marker" head -q -c "$rk_limit" /proc/self/environ "$@"
+  rk_status=$?
+  rk_field
+  printf %s "$rk_status"
+}
+
+rk_digest() { [ -f "$1" ] && sha256sum <"$1"; }
+
+rk_list() {
+  [ -d "$1" ] && [ ! -r "$1" ] && printf denied
+  for rk_path in "$1"/* "$1"/.[!.]* "$1"/..?*; do
+    [ -e "$rk_path" ] || [ -L "$rk_path" ] || continue
+    rk_field
+    printf %s "${rk_path##*/}"
+  done
+}
+
+# Runs in a session of its own, so that the deadline reaches every child. Arguments: the marker and the output limit.
+# The script comes in the environment, which other users cannot read as they can a command line.
+# shellcheck disable=SC2016
+rk_supervisor='
+trap "trap \"\" TERM; kill -TERM 0; sleep 1; printf \"\\nrk-%s-f\\ntimeout\" $1; kill -KILL 0" TERM
+exec 3>&1 4<&0
+{
+  trap "" TERM
+  errors=$({ {
+    (trap - TERM; umask 022; exec sh -c "set -- \"\$RKEFIX_RUN\"; unset RKEFIX_RUN; eval \"shift; \$1\"" <&4 3>&- 4<&-)
+    printf "\nrk-%s-f\n%s" "$1" "$?" >&2
+  } | head -c "$2" >&3; } 2>&1 | head -c "$2")
+  printf "\nrk-%s-f\n%s" "$1" "$errors"
+} &
+wait'
+
+# SECONDS LIMIT SCRIPT. Fields: stdout, stderr, status, and "timeout" if the deadline passed.
+rk_run() { RKEFIX_RUN=$3 timeout -s TERM "$1" setsid sh -c "$rk_supervisor" rkefix "$rk_marker" "$2"; }
+
+# LIMIT, with curl's options on stdin, where no other user sees them. Fields: body, status, what curl said.
+rk_http() {
+  { rk_said=$({ curl -q -sS -g -K - -w "\\nrk-$rk_marker-f\\n%{http_code}" | head -c "$1" >&3; } 2>&1); } 3>&1
+  rk_field
+  printf %s "$rk_said"
+}

@@ -1,0 +1,211 @@
+//! One long-lived `sh`: requests go to its stdin, and framed replies come from its stdout.
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::time::Duration;
+
+use memchr::memmem;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::sync::Mutex;
+
+use super::transport::Channel;
+use super::{LinkError, quote, random_hex};
+use crate::limits;
+
+/// Time that any exchange may take on top of the deadlines of what it runs. `sudo` can stall on broken DNS.
+const PATIENCE: Duration = Duration::from_secs(60);
+/// How often a shell that holds a lock hears from rkefix.
+const HEARTBEAT: Duration = Duration::from_secs(5);
+
+pub(super) type Reader = Box<dyn AsyncRead + Unpin>;
+pub(super) type Writer = Box<dyn AsyncWrite + Unpin>;
+
+/// The answer to one probe or one change.
+pub(super) struct Section(pub Vec<Vec<u8>>);
+
+impl Section {
+    pub fn bytes(&self, field: usize) -> &[u8] {
+        self.0.get(field).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn text(&self, field: usize) -> String {
+        String::from_utf8_lossy(self.bytes(field)).into_owned()
+    }
+}
+
+pub struct Shell {
+    pub(super) host: String,
+    marker: String,
+    input: Rc<Mutex<Writer>>,
+    output: Reader,
+    channel: Channel,
+    /// Function definitions that go ahead of the next request.
+    preamble: String,
+    pub(super) can_change: bool,
+    heartbeat: Option<tokio::task::JoinHandle<()>>,
+    /// Whether the shell has ever answered; until then a failure is the login's or sudo's.
+    answered: Cell<bool>,
+}
+
+impl Shell {
+    pub(super) fn new(host: &str, state_dir: &str, input: Writer, output: Reader, channel: Channel) -> Self {
+        let marker = random_hex(24);
+        let mut shell = Self {
+            host: host.to_owned(),
+            preamble: format!("rk_marker={marker} rk_state={}\n", quote(state_dir)),
+            marker,
+            input: Rc::new(Mutex::new(input)),
+            output,
+            channel,
+            can_change: false,
+            heartbeat: None,
+            answered: Cell::new(false),
+        };
+        shell.define(include_str!("observe.sh"));
+        shell
+    }
+
+    /// Comments and indentation stay at home: bash reads a pipe one byte at a time.
+    pub(super) fn define(&mut self, library: &str) {
+        for line in library.lines().map(str::trim_start).filter(|line| !line.is_empty() && !line.starts_with('#')) {
+            self.preamble += line;
+            self.preamble.push('\n');
+        }
+    }
+
+    pub(super) fn start_heartbeat(&mut self) {
+        let input = self.input.clone();
+        self.heartbeat.get_or_insert_with(|| {
+            tokio::task::spawn_local(async move {
+                loop {
+                    tokio::time::sleep(HEARTBEAT).await;
+                    if input.lock().await.write_all(b"{ rk_beat; }\n").await.is_err() {
+                        return;
+                    }
+                }
+            })
+        });
+    }
+
+    /// Runs `changes` in the shell itself, then `programs`, and returns one section for each.
+    ///
+    /// While a lock is held the programs run in the background, without it: the shell goes back to its stdin, where it
+    /// sees heartbeats, and the end of the stream if rkefix dies.
+    pub(super) async fn exchange(
+        &mut self,
+        changes: &[String],
+        programs: &[String],
+        takes: Duration,
+    ) -> Result<Vec<Section>, LinkError> {
+        let lines = |parts: &[String]| parts.iter().map(|part| format!("{part}\nrk_section\n")).collect::<String>();
+        let detach = if self.heartbeat.is_some() && !programs.is_empty() { " 7>&- 9>&- &" } else { "" };
+        // The outer braces keep a request that is cut short from running at all.
+        let request = format!(
+            "{{\n{}{{\nrk_section\n{}}} </dev/null\n{{\n{}rk_end\n}} </dev/null{detach}\n}}\n",
+            std::mem::take(&mut self.preamble),
+            lines(changes),
+            lines(programs),
+        );
+        tracing::debug!(host = self.host, parts = changes.len() + programs.len(), bytes = request.len(), "exchange");
+        let input = self.input.clone();
+        let send = async { input.lock().await.write_all(request.as_bytes()).await };
+        let sections = self.round_trip(send, takes).await?;
+        if sections.len() == changes.len() + programs.len() {
+            Ok(sections)
+        } else {
+            Err(LinkError::Lost("the reply was garbled".into()))
+        }
+    }
+
+    /// Appends raw bytes to a file. They are sent only once the shell has read the whole request, or it would read
+    /// ahead into them. Returns what went wrong on the host, if anything did.
+    pub(super) async fn append(&mut self, path: &str, bytes: &[u8]) -> Result<String, LinkError> {
+        let request = format!(
+            "{{\nrk_beat\nrk_section\nrk_end\nrk_said=$(head -c {} | {{ cat >>{} || cat >/dev/null; }} 2>&1)\n\
+             rk_section\nprintf %s \"$rk_said\"\nrk_section\nrk_end\n}}\n",
+            bytes.len(),
+            quote(path),
+        );
+        let input = self.input.clone();
+        let mut writer = input.lock().await;
+        self.round_trip(writer.write_all(request.as_bytes()), Duration::ZERO).await?;
+        let sections = self.round_trip(writer.write_all(bytes), Duration::ZERO).await?;
+        Ok(sections.first().map(|section| section.text(0)).unwrap_or_default())
+    }
+
+    /// Reads while writing, so that neither side can block the other.
+    async fn round_trip(
+        &mut self,
+        send: impl Future<Output = std::io::Result<()>>,
+        takes: Duration,
+    ) -> Result<Vec<Section>, LinkError> {
+        let end = self.separator('e');
+        let receive = read_until(&mut self.output, end.as_bytes());
+        let both = async { tokio::join!(send, receive).1 };
+        let reply = match tokio::time::timeout(PATIENCE + takes, both).await {
+            Ok(Ok(reply)) => reply,
+            Ok(Err(why)) => return Err(self.channel.explain_end(why, self.answered.get()).await),
+            Err(_) => {
+                return Err(LinkError::Lost(format!("no reply within {}", crate::scalar::Period(PATIENCE + takes))));
+            }
+        };
+        self.answered.set(true);
+        let (section, field) = (self.separator('s'), self.separator('f'));
+        let mut sections = split(&reply, section.as_bytes());
+        // What precedes the first separator is a banner or a profile's chatter.
+        sections.pop();
+        let fields = |bytes: &[u8]| Section(split(bytes, field.as_bytes()).into_iter().map(<[u8]>::to_vec).collect());
+        Ok(sections.into_iter().skip(1).map(fields).collect())
+    }
+
+    fn separator(&self, kind: char) -> String {
+        format!("\nrk-{}-{kind}\n", self.marker)
+    }
+
+    /// Ends the shell and waits for it, so that its locks are free when this returns.
+    pub async fn close(mut self) {
+        if self.heartbeat.is_some() {
+            let _ = self.exchange(&["exec 7>&- 9>&-".into()], &[], Duration::ZERO).await;
+        }
+        *self.input.lock().await = Box::new(tokio::io::sink());
+        self.channel.close().await;
+    }
+}
+
+impl Drop for Shell {
+    fn drop(&mut self) {
+        if let Some(heartbeat) = &self.heartbeat {
+            heartbeat.abort();
+        }
+    }
+}
+
+async fn read_until(output: &mut Reader, end: &[u8]) -> Result<Vec<u8>, String> {
+    let mut reply = Vec::with_capacity(4096);
+    loop {
+        let searched = reply.len().saturating_sub(end.len());
+        match output.read_buf(&mut reply).await {
+            Ok(0) => return Err("the connection closed".into()),
+            Err(error) => return Err(error.to_string()),
+            Ok(_) if reply.len() > limits::REPLY_BYTES => {
+                return Err(format!("the reply is over the limit of {}", limits::in_mib(limits::REPLY_BYTES)));
+            }
+            Ok(_) => {}
+        }
+        if let Some(at) = memmem::find(&reply[searched..], end) {
+            reply.truncate(searched + at);
+            return Ok(reply);
+        }
+    }
+}
+
+pub(super) fn split<'b>(bytes: &'b [u8], separator: &[u8]) -> Vec<&'b [u8]> {
+    let mut parts = Vec::new();
+    let mut start = 0;
+    for at in memmem::find_iter(bytes, separator) {
+        parts.push(&bytes[start..at]);
+        start = at + separator.len();
+    }
+    parts.push(&bytes[start..]);
+    parts
+}

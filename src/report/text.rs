@@ -1,0 +1,147 @@
+//! A run's report for a person. Hosts with the same thing to say are shown once.
+
+use std::fmt::Write;
+
+use indexmap::IndexMap;
+
+use super::style::{self, ASIDE, BAD, BOLD, DIM, GOOD, NOTICE, PLAIN, host_list, paint};
+use super::{HostStatus, RunReport, StepReport, StepStatus, word};
+use crate::inventory::fold_names;
+use crate::step::Note;
+
+/// Lines of one diff, unless `-v` asks for all.
+const DIFF_LINES: usize = 200;
+
+pub fn render(report: &RunReport, verbose: bool) -> String {
+    let mut text = steps(report, verbose);
+    for notice in &report.notices {
+        text += &note(notice, "");
+    }
+    text += if report.notices.is_empty() { "" } else { "\n" };
+    text + &problems(report) + &summary(report)
+}
+
+type Outcome<'r> = (StepStatus, Option<&'r str>, &'r [Note]);
+
+fn steps(report: &RunReport, verbose: bool) -> String {
+    let mut grouped: IndexMap<(usize, &str), IndexMap<Outcome, Vec<&str>>> = IndexMap::new();
+    let tells = |step: &StepReport| {
+        verbose
+            || step.diff.is_some()
+            || !step.notes.is_empty()
+            || !matches!(step.status, StepStatus::Ok | StepStatus::Skipped)
+    };
+    for host in &report.hosts {
+        for step in host.steps.iter().filter(|step| tells(step)) {
+            let outcome = (step.status, step.diff.as_deref(), &step.notes[..]);
+            grouped.entry((step.position, &step.name)).or_default().entry(outcome).or_default().push(&host.name);
+        }
+    }
+    grouped.sort_by(|(a, _), _, (b, _), _| a.cmp(b));
+    let mut text = String::new();
+    for ((_, name), outcomes) in grouped {
+        let _ = writeln!(text, "{}", paint(BOLD, name.replace('\n', " ")));
+        for ((status, diff, notes), mut hosts) in outcomes {
+            hosts.dedup();
+            let label =
+                if status == StepStatus::Changed && report.dry_run { "will change".into() } else { word(status) };
+            let _ = writeln!(text, "  {}: {}", paint(style::of_step(status), label), host_list(&hosts));
+            text += &diff.map(|diff| coloured(diff, verbose)).unwrap_or_default();
+            text.extend(notes.iter().map(|one| note(one, "    ")));
+        }
+        text.push('\n');
+    }
+    text
+}
+
+fn coloured(diff: &str, verbose: bool) -> String {
+    let shown = if verbose { usize::MAX } else { DIFF_LINES };
+    let style = |line: &str| match line.as_bytes() {
+        [b'-', b'-', b'-', b' ', b'/', ..] | [b'+', b'+', b'+', b' ', b'/', ..] => DIM,
+        [b'-', ..] => BAD,
+        [b'+', ..] => GOOD,
+        [b'@', b'@', ..] => ASIDE,
+        _ => PLAIN,
+    };
+    let mut text: String = diff.lines().take(shown).map(|line| format!("    {}\n", paint(style(line), line))).collect();
+    if let hidden @ 1.. = diff.lines().count().saturating_sub(shown) {
+        let _ = writeln!(text, "    {}", paint(NOTICE, format!("… {hidden} more lines; -v shows them")));
+    }
+    text
+}
+
+pub fn note(note: &Note, indent: &str) -> String {
+    match note {
+        Note::Info(text) => indented(text, indent),
+        Note::Warning(text) => {
+            indented(&format!("{} {}", paint(NOTICE, "warning:"), text.replace('\n', "\n  ")), indent)
+        }
+    }
+}
+
+pub fn indented(text: &str, indent: &str) -> String {
+    text.lines().map(|line| format!("{indent}{line}\n")).collect()
+}
+
+/// Hosts that ended the same way, each with its error.
+pub fn host_errors<'e>(errors: impl IntoIterator<Item = (&'e str, HostStatus, &'e str)>) -> String {
+    /// Kinds of error that are spelt out; with a fleet that is down, each host's differs only in its address.
+    const SHOWN: usize = 3;
+    let mut grouped: IndexMap<(String, &str), IndexMap<&str, Vec<&str>>> = IndexMap::new();
+    let mut errors: Vec<_> = errors.into_iter().collect();
+    errors.sort_by_key(|(_, status, _)| *status);
+    for (name, status, error) in errors {
+        let kind = (paint(style::of_host(status), word(status)), error.lines().next().unwrap_or_default());
+        grouped.entry(kind).or_default().entry(error).or_default().push(name);
+    }
+    let mut text = String::new();
+    for ((status, headline), variants) in grouped {
+        for (error, hosts) in variants.iter().take(SHOWN) {
+            let _ = writeln!(text, "{status}: {}\n{}", paint(BOLD, host_list(hosts)), indented(error, "  "));
+        }
+        let rest: Vec<&str> = variants.values().skip(SHOWN).flatten().copied().collect();
+        if !rest.is_empty() {
+            let _ = writeln!(
+                text,
+                "{status}: {}\n  {headline} (-o json has the details of each)\n",
+                paint(BOLD, host_list(&rest))
+            );
+        }
+    }
+    text
+}
+
+fn problems(report: &RunReport) -> String {
+    host_errors(report.hosts.iter().filter_map(|host| Some((&*host.name, host.status, host.error.as_deref()?))))
+}
+
+fn summary(report: &RunReport) -> String {
+    let mut statuses: Vec<HostStatus> = report.hosts.iter().map(|host| host.status).collect();
+    statuses.sort();
+    statuses.dedup();
+    let count = |&status: &HostStatus| {
+        let label = if status == HostStatus::Changed && report.dry_run { "to change".into() } else { word(status) };
+        paint(style::of_host(status), format!("{} {label}", report.count(status)))
+    };
+    let counts = statuses.iter().map(count).collect::<Vec<_>>().join(", ");
+    let touched = report.hosts.iter().flat_map(|host| &host.steps).any(|step| step.diff.is_some());
+    let ending = match (report.dry_run, touched) {
+        (true, _) => "Nothing has been changed.".to_owned(),
+        (false, false) => "Nothing was changed.".to_owned(),
+        (false, true) => format!("Run {}", report.run),
+    };
+    let mut text = format!("{}: {counts}. {ending}\n", paint(BOLD, &report.playbook));
+    if report.count(HostStatus::NotAttempted) > 0 && !report.dry_run {
+        let unfinished = report
+            .hosts
+            .iter()
+            .filter(|host| !matches!(host.status, HostStatus::Ok | HostStatus::Changed | HostStatus::Skipped));
+        let names: Vec<&str> = unfinished.map(|host| &*host.name).collect();
+        let _ = writeln!(
+            text,
+            "To resume, run it again with --limit {}",
+            crate::remote::quote(&fold_names(&names).join(","))
+        );
+    }
+    text
+}

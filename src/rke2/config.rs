@@ -1,0 +1,98 @@
+//! `config.yaml` and its drop-ins, merged as RKE2 merges them.
+
+use serde_json::{Map, Value};
+
+use crate::diagnostic::Diagnostic;
+use crate::host::{Halt, View, join};
+use crate::yaml;
+
+#[derive(Debug, Default)]
+pub struct Config {
+    pub values: Map<String, Value>,
+    /// The files that exist, in the order in which they load.
+    pub files: Vec<String>,
+    /// Files that RKE2 cannot parse, and so will not start with. The rest still say where things are.
+    pub errors: Vec<Diagnostic>,
+}
+
+impl Config {
+    pub fn read(view: &View, main_file: &str) -> Result<Self, Halt> {
+        let directory = format!("{main_file}.d");
+        let _ = view.read(main_file);
+        let loads = |name: &String| {
+            name.rsplit_once('.').is_some_and(|(_, ending)| matches!(&*ending.to_lowercase(), "yaml" | "yml"))
+        };
+        let drop_ins = view.list(&directory)?.into_iter().filter(loads).map(|name| join(&directory, &name));
+        let files: Vec<_> =
+            std::iter::once(main_file.to_owned()).chain(drop_ins).map(|path| (view.read(&path), path)).collect();
+        let mut config = Self::default();
+        for (content, path) in files {
+            match content {
+                Ok(Some(bytes)) => config.add(path, &bytes),
+                Ok(None) | Err(Halt::Failed(_)) => {}
+                Err(halt) => return Err(halt),
+            }
+        }
+        Ok(config)
+    }
+
+    fn add(&mut self, path: String, bytes: &[u8]) {
+        match yaml::parse_bytes(&path, bytes).and_then(|root| root.entries().map(<[_]>::to_vec)) {
+            Ok(entries) => entries.iter().for_each(|entry| self.set(&entry.key, entry.value.to_json())),
+            Err(error) => self.errors.push(error),
+        }
+        self.files.push(path);
+    }
+
+    /// The last value of a key wins, and `key+` appends.
+    fn set(&mut self, key: &str, value: Value) {
+        match key.strip_suffix('+') {
+            Some(key) => {
+                let joined =
+                    [self.values.get(key).cloned().unwrap_or_default(), value].into_iter().flat_map(as_list).collect();
+                self.values.insert(key.to_owned(), joined)
+            }
+            None => self.values.insert(key.to_owned(), value),
+        };
+    }
+
+    /// A list gives its last item, as a repeated flag does.
+    pub fn text(&self, key: &str) -> Option<String> {
+        let value = as_list(self.values.get(key)?.clone()).pop()?;
+        Some(value.as_str().map_or_else(|| value.to_string(), String::from)).filter(|text| !text.is_empty())
+    }
+
+    pub fn is_on(&self, key: &str) -> bool {
+        self.text(key).and_then(|text| yaml::parse_bool(&text)).unwrap_or(false)
+    }
+}
+
+fn as_list(value: Value) -> Vec<Value> {
+    match value {
+        Value::Array(items) => items,
+        Value::Null => Vec::new(),
+        other => vec![other],
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn merge_rules() {
+        let cases: [(&[&str], Value); 4] = [
+            (&["a: [1]", r#"{"a": [2]}"#], json!({"a": [2]})),
+            (&["a: x", "a+: [z]"], json!({"a": ["x", "z"]})),
+            (&["a+: x", "a: z"], json!({"a": "z"})),
+            (&["a: 1", "b: [", ""], json!({"a": 1})),
+        ];
+        for (files, expected) in cases {
+            let mut config = Config::default();
+            files.iter().for_each(|text| config.add("f".into(), text.as_bytes()));
+            assert_eq!(Value::Object(config.values), expected, "{files:?}");
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! What RKE2 and k3s keep where, and what they do with it. Pure: everything is read through a [`crate::host::View`].
+
+pub mod certificate;
+mod component;
+pub mod config;
+pub mod etcd;
+pub mod health;
+mod node;
+pub mod renewal;
+pub mod survey;
+
+pub use component::Component;
+pub use node::{Node, is_bootstrap_file};

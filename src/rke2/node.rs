@@ -1,0 +1,269 @@
+//! Finds out what a host is: distribution, role, directories and cluster.
+
+use std::rc::Rc;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::certificate::Certificate;
+use super::config::Config;
+use crate::host::{Command, Halt, Problem, Unit, View, join};
+use crate::scalar::UnitName;
+
+/// Also what templates see as `node`.
+#[derive(Clone, Debug, Serialize)]
+pub struct Node {
+    pub distribution: Distribution,
+    pub role: Role,
+    pub etcd: bool,
+    pub control_plane: bool,
+    /// Provisioned by Rancher.
+    pub rancher: bool,
+    /// From the cluster's CA; None until the node has joined.
+    pub cluster: Option<String>,
+    pub unit: UnitName,
+    pub binary: String,
+    pub data_dir: String,
+    pub config_dir: String,
+    pub config_file: String,
+    #[serde(skip)]
+    loopback: &'static str,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Distribution {
+    Rke2,
+    K3s,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Server,
+    Agent,
+}
+
+const UNITS: [(&str, Distribution, Role); 4] = [
+    ("rke2-server", Distribution::Rke2, Role::Server),
+    ("rke2-agent", Distribution::Rke2, Role::Agent),
+    ("k3s", Distribution::K3s, Role::Server),
+    ("k3s-agent", Distribution::K3s, Role::Agent),
+];
+
+impl Distribution {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Rke2 => "rke2",
+            Self::K3s => "k3s",
+        }
+    }
+}
+
+impl Node {
+    /// None for a machine that is no node.
+    pub fn detect(view: &View) -> Result<Option<Rc<Self>>, Halt> {
+        if let Some(known) = view.node.borrow().clone() {
+            return Ok(known);
+        }
+        let node = view.without_doubt(|| Self::discover(view))?.map(Rc::new);
+        view.node.replace(Some(node.clone()));
+        Ok(node)
+    }
+
+    pub fn require(view: &View) -> Result<Rc<Self>, Halt> {
+        let problem = || {
+            Problem::new("this host is no RKE2 or k3s node")
+                .hint("add `when: node.distribution`, or leave the host out")
+        };
+        Self::detect(view)?.ok_or_else(|| problem().into())
+    }
+
+    /// The tarball ships both units, so the one that runs or is enabled decides. Failing that, the files do.
+    fn discover(view: &View) -> Result<Option<Self>, Halt> {
+        let units = UNITS.map(|(name, ..)| match view.unit(&UnitName::service(name)) {
+            Err(Halt::Failed(_)) => Ok(Unit::default()),
+            other => other,
+        });
+        // Asked for now, because most nodes keep these in the usual place.
+        let _ = (
+            Config::read(view, "/etc/rancher/rke2/config.yaml"),
+            view.read("/var/lib/rancher/rke2/agent/server-ca.crt"),
+        );
+        let units = units.into_iter().collect::<Result<Vec<_>, _>>()?;
+        let running = units.iter().position(|unit| !unit.id.is_empty() && unit.exists() && !unit.is_stopped());
+        if let Some(index) = running.or_else(|| units.iter().position(Unit::is_enabled)) {
+            return Self::describe(view, index, &units[index]).map(Some);
+        }
+        let candidates: Vec<_> = units
+            .iter()
+            .enumerate()
+            .map(|(index, unit)| {
+                let node = Self::describe(view, index, unit)?;
+                let telling = if node.role == Role::Server { "server/tls" } else { "agent" };
+                Ok(view.exists(&node.data(telling))?.then_some(node))
+            })
+            .collect();
+        Ok(candidates.into_iter().collect::<Result<Vec<_>, Halt>>()?.into_iter().flatten().next())
+    }
+
+    fn describe(view: &View, index: usize, unit: &Unit) -> Result<Self, Halt> {
+        let (unit_name, distribution, role) = UNITS[index];
+        let name = distribution.name();
+        let environment = environment(view, unit)?;
+        let variable = |suffix: &str| {
+            let prefix = format!("{}_{suffix}=", name.to_uppercase());
+            environment
+                .iter()
+                .rev()
+                .find_map(|line| line.trim().strip_prefix(&prefix))
+                .map(|value| value.trim_matches(['"', '\'']).to_owned())
+        };
+        let flag =
+            |names: &[&str]| names.iter().find_map(|name| flag_value(&unit.command_line, name)).map(String::from);
+        let config_dir = format!("/etc/rancher/{name}");
+        let config_file = flag(&["--config", "-c"])
+            .or_else(|| variable("CONFIG_FILE"))
+            .unwrap_or_else(|| join(&config_dir, "config.yaml"));
+        let config = Config::read(view, &config_file)?;
+        let data_dir = flag(&["--data-dir", "-d"]).or_else(|| config.text("data-dir")).or_else(|| variable("DATA_DIR"));
+        let data_dir =
+            data_dir.map_or_else(|| format!("/var/lib/rancher/{name}"), |dir| format!("/{}", dir.trim_matches('/')));
+        let switched =
+            |key: &str| config.is_on(key) || unit.command_line.iter().any(|word| word.strip_prefix("--") == Some(key));
+        let server = role == Role::Server;
+        let authority = match view.read(&join(&data_dir, "agent/server-ca.crt"))? {
+            None if server => view.read(&join(&data_dir, "server/tls/server-ca.crt"))?,
+            found => found,
+        };
+        Ok(Self {
+            distribution,
+            role,
+            etcd: server
+                && !switched("disable-etcd")
+                && config.text("datastore-endpoint").is_none()
+                && distribution == Distribution::Rke2,
+            control_plane: server && !switched("disable-apiserver"),
+            rancher: config.files.iter().any(|file| file.ends_with("/50-rancher.yaml")),
+            cluster: authority
+                .and_then(|pem| Certificate::from_pem(&pem).ok())
+                .map(|ca| ca.fingerprint[..12].to_owned()),
+            unit: UnitName::service(unit_name),
+            binary: unit
+                .command_line
+                .first()
+                .filter(|path| path.ends_with(name))
+                .cloned()
+                .unwrap_or_else(|| name.into()),
+            loopback: if config
+                .text("service-cidr")
+                .is_some_and(|cidrs| cidrs.split(',').next().is_some_and(|first| first.contains(':')))
+            {
+                "[::1]"
+            } else {
+                "127.0.0.1"
+            },
+            data_dir,
+            config_dir,
+            config_file,
+        })
+    }
+
+    /// What templates see as `node` on any host.
+    pub fn facts(node: Option<&Self>) -> Value {
+        node.and_then(|node| serde_json::to_value(node).ok()).unwrap_or_else(|| {
+            serde_json::json!({
+                "distribution": null, "role": null, "etcd": false, "control_plane": false, "rancher": false, "cluster": null,
+                "unit": null, "binary": null, "data_dir": null, "config_dir": null, "config_file": null,
+            })
+        })
+    }
+
+    pub fn is_server(&self) -> bool {
+        self.role == Role::Server
+    }
+
+    /// The order in which nodes restart: etcd only, etcd with control plane, control plane only, workers.
+    pub fn rank(&self) -> u8 {
+        match (self.etcd, self.control_plane) {
+            (true, false) => 0,
+            (true, true) => 1,
+            (false, true) => 2,
+            (false, false) => 3,
+        }
+    }
+
+    pub fn require_rke2(&self) -> Result<(), Halt> {
+        if self.distribution == Distribution::Rke2 { Ok(()) } else { Err(Self::k3s_refusal()) }
+    }
+
+    pub fn k3s_refusal() -> Halt {
+        Halt::Refused(Problem::new("rkefix does not restart k3s").hint("restart it by hand, one server at a time"))
+    }
+
+    pub fn data(&self, relative: &str) -> String {
+        join(&self.data_dir, relative)
+    }
+
+    pub fn tls(&self, relative: &str) -> String {
+        self.data(&format!("server/tls/{relative}"))
+    }
+
+    pub fn tool(&self, name: &str) -> String {
+        self.data(&format!("bin/{name}"))
+    }
+
+    pub fn crictl<'a>(&self, arguments: impl IntoIterator<Item = &'a str>) -> Command {
+        let words = std::iter::once(self.tool("crictl")).chain(arguments.into_iter().map(String::from));
+        Command { env: vec![("CRI_CONFIG_FILE".into(), self.data("agent/etc/crictl.yaml"))], ..Command::argv(words) }
+    }
+
+    pub fn admin_kubeconfig(&self) -> String {
+        format!("{}/{}.yaml", self.config_dir, self.distribution.name())
+    }
+
+    pub fn local_url(&self, scheme: &str, port: u16, path: &str) -> String {
+        format!("{scheme}://{}:{port}{path}", self.loopback)
+    }
+
+    pub fn supervisor_port(&self) -> u16 {
+        if self.distribution == Distribution::Rke2 { 9345 } else { 6443 }
+    }
+
+    pub fn paths_written_at_start(&self) -> [String; 2] {
+        [self.data_dir.clone(), self.admin_kubeconfig()]
+    }
+}
+
+/// `NAME=value` lines, the later overriding the earlier.
+fn environment(view: &View, unit: &Unit) -> Result<Vec<String>, Halt> {
+    let files: Vec<_> = unit.environment_files.iter().map(|path| view.read_text(path)).collect();
+    let mut lines = unit.environment.clone();
+    for file in files {
+        lines.extend(file?.unwrap_or_default().lines().map(String::from));
+    }
+    Ok(lines)
+}
+
+/// The last value of a flag, written as `--name=value` or `--name value`.
+pub(super) fn flag_value<'w>(words: &'w [String], name: &str) -> Option<&'w str> {
+    words.iter().enumerate().rev().find_map(|(index, word)| match word.strip_prefix(name)? {
+        "" => words.get(index + 1).map(String::as_str),
+        rest => rest.strip_prefix('='),
+    })
+}
+
+/// Files whose master copy is in the datastore. If one differs from it, the server refuses to start.
+pub fn is_bootstrap_file(path: &str) -> bool {
+    const AUTHORITIES: [&str; 5] = ["server-ca", "client-ca", "request-header-ca", "etcd/server-ca", "etcd/peer-ca"];
+    let in_tls = |name: &str| {
+        name == "service.key"
+            || name
+                .rsplit_once('.')
+                .is_some_and(|(stem, ending)| AUTHORITIES.contains(&stem) && matches!(ending, "crt" | "key"))
+    };
+    let in_cred =
+        |name: &str| matches!(name, "passwd" | "ipsec.psk" | "encryption-config.json" | "encryption-state.json");
+    path.rsplit_once("/server/tls/").is_some_and(|(_, name)| in_tls(name))
+        || path.rsplit_once("/server/cred/").is_some_and(|(_, name)| in_cred(name))
+}

@@ -1,0 +1,169 @@
+//! Chooses the least disruptive way to renew each certificate that is due.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::Component;
+use super::certificate::Validity;
+use super::survey::{Flaw, Found, Owner};
+
+/// A starting server reissues what expires within 90 days (120 on newer releases). A day is kept in hand.
+const REISSUED_WITHIN: Duration = Duration::from_secs(89 * 86_400);
+
+pub struct Criteria<'c> {
+    pub now: Timestamp,
+    pub within: Duration,
+    pub all: bool,
+    /// Certificates that should be gone by now.
+    pub replaced: &'c [String],
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Renewal {
+    /// Each due certificate by place and expiry, which tells it from its successor.
+    pub ids: Vec<String>,
+    /// Files that their issuer replaces only if they are gone.
+    pub discard: Vec<String>,
+    pub supervisor: bool,
+    pub restart: bool,
+    /// Containers to recreate.
+    pub components: Vec<Component>,
+    pub warnings: Vec<String>,
+    /// Place, state and action.
+    rows: Vec<[String; 3]>,
+}
+
+impl Renewal {
+    pub fn decide(certificates: &[Found], criteria: &Criteria, interrupted: bool) -> Self {
+        let mut renewal = Self { restart: interrupted, ..Self::default() };
+        certificates.iter().for_each(|found| renewal.consider(found, criteria));
+        if interrupted && renewal.rows.is_empty() {
+            renewal.rows.push(["an interrupted rotation".into(), "waits for a start".into(), "restart RKE2".into()]);
+        }
+        renewal
+    }
+
+    pub fn is_due(&self) -> bool {
+        !self.rows.is_empty()
+    }
+
+    fn consider(&mut self, found: &Found, criteria: &Criteria) {
+        let place = &found.place;
+        let (validity, state, id) = match &found.certificate {
+            Ok(certificate) => {
+                let validity = certificate.validity(criteria.now, criteria.within);
+                let state = match validity {
+                    Validity::Expired => format!("expired {}", certificate.expiry_date()),
+                    Validity::NotYetValid => "is not yet valid".into(),
+                    _ => format!("expires {}", certificate.expiry_date()),
+                };
+                (validity, state, Some(format!("{place}@{}", certificate.not_after)))
+            }
+            Err(Flaw::Missing) => (Validity::Unreadable, "is missing".into(), None),
+            Err(Flaw::Unreadable(_)) => (Validity::Unreadable, "is unreadable".into(), None),
+        };
+        let failing = validity != Validity::Ok;
+        let due = failing || criteria.all || id.as_ref().is_some_and(|id| criteria.replaced.contains(id));
+        let reissued_anyway = match &found.certificate {
+            Ok(certificate) => certificate.remaining(criteria.now).is_none_or(|remaining| remaining < REISSUED_WITHIN),
+            Err(flaw) => *flaw == Flaw::Missing,
+        };
+        let (discard, action) = match found.owner {
+            Owner::Authority if failing => {
+                return self.warnings.push(format!(
+                    "the CA {place} {state}; rkefix never replaces a CA (see `rke2 certificate rotate-ca`)"
+                ));
+            }
+            Owner::Operator if failing => {
+                return self.warnings.push(format!("{place} {state}; RKE2 did not issue it, so renew it at its source"));
+            }
+            Owner::Authority | Owner::Operator => return,
+            _ if !due => return,
+            Owner::EveryStart => (false, "restart RKE2"),
+            Owner::Server if reissued_anyway => (false, "restart RKE2"),
+            Owner::Server | Owner::Legacy => (true, "discard, restart RKE2"),
+            Owner::Supervisor => {
+                self.supervisor = true;
+                (validity == Validity::Unreadable, "regenerate, restart RKE2")
+            }
+            Owner::Component(component) => {
+                if !self.components.contains(&component) {
+                    self.components.push(component);
+                }
+                (
+                    found.is_file(),
+                    if found.is_file() { "discard, recreate the container" } else { "recreate the container" },
+                )
+            }
+        };
+        self.restart |= !matches!(found.owner, Owner::Component(_));
+        self.discard.extend(discard.then(|| place.clone()));
+        self.ids.extend(id);
+        self.rows.push([place.clone(), state, action.into()]);
+    }
+
+    /// One aligned line per due certificate, with paths relative to the data directory.
+    pub fn table(&self, data_dir: &str) -> Vec<String> {
+        let short = |place: &str| {
+            place.strip_prefix(data_dir).and_then(|rest| rest.strip_prefix('/')).unwrap_or(place).to_owned()
+        };
+        let width = self.rows.iter().map(|[place, ..]| short(place).len()).max().unwrap_or(0);
+        self.rows
+            .iter()
+            .map(|[place, state, action]| format!("{:width$}  {state:18}  {action}", short(place)))
+            .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rke2::certificate::Certificate;
+
+    const DAY: i64 = 86_400;
+
+    fn decide(place: &str, owner: Owner, days_left: Result<i64, Flaw>, all: bool) -> String {
+        let at = |seconds| Timestamp::from_second(1_000 * DAY + seconds).unwrap();
+        let certificate = days_left.map(|days| Certificate {
+            subject: String::new(),
+            not_before: at(-400 * DAY),
+            not_after: at(days * DAY),
+            fingerprint: String::new(),
+        });
+        let criteria = Criteria { now: at(0), within: Duration::from_secs(30 * DAY as u64), all, replaced: &[] };
+        let renewal = Renewal::decide(&[Found { place: place.into(), owner, certificate }], &criteria, false);
+        let effects = [
+            ("discard", !renewal.discard.is_empty()),
+            ("supervisor", renewal.supervisor),
+            ("restart", renewal.restart),
+            ("recreate", !renewal.components.is_empty()),
+            ("warn", !renewal.warnings.is_empty()),
+        ];
+        effects.iter().filter(|(_, on)| *on).map(|(name, _)| *name).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn each_certificate_gets_the_least_disruptive_means() {
+        let scheduler = Owner::Component(Component::Scheduler);
+        let cases = [
+            ("/f", Owner::Server, Ok(31), false, ""),
+            ("/f", Owner::Server, Ok(29), false, "restart"),
+            ("/f", Owner::Server, Ok(-1), false, "restart"),
+            ("/f", Owner::Server, Ok(300), true, "discard restart"),
+            ("/f", Owner::Server, Err(Flaw::Missing), false, "restart"),
+            ("/f", Owner::Server, Err(Flaw::Unreadable(String::new())), false, "discard restart"),
+            ("/f", Owner::Legacy, Ok(-1), false, "discard restart"),
+            ("/f", Owner::EveryStart, Ok(300), true, "restart"),
+            ("https://port", Owner::Supervisor, Ok(-1), false, "supervisor restart"),
+            ("/f", scheduler, Ok(-1), false, "discard recreate"),
+            ("https://port", scheduler, Ok(-1), false, "recreate"),
+            ("/f", Owner::Authority, Ok(5), false, "warn"),
+            ("/f", Owner::Authority, Ok(3000), true, ""),
+            ("/f", Owner::Operator, Ok(-1), true, "warn"),
+        ];
+        for (place, owner, days_left, all, expected) in cases {
+            assert_eq!(decide(place, owner, days_left.clone(), all), expected, "{owner:?} {days_left:?} all={all}");
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! `assert`: conditions on variables and registered results.
+
+use serde::Deserialize;
+
+use super::{Kind, Note, Plan, Step, Surroundings};
+use crate::diagnostic::Diagnostic;
+use crate::host::{Halt, Problem, View};
+
+pub const KIND: Kind = Kind { expressions: &["that"], ..Kind::reading::<Assert>("assert", "that") };
+
+#[derive(Deserialize)]
+struct Assert {
+    /// A condition, or a list of them.
+    that: Vec<String>,
+    /// What to say if one does not hold.
+    message: Option<String>,
+    /// Warn and go on, instead of failing.
+    #[serde(default)]
+    warn: bool,
+    #[serde(skip)]
+    broken: Option<String>,
+}
+
+impl Step for Assert {
+    fn prepare(&mut self, surroundings: &dyn Surroundings) -> Result<(), Diagnostic> {
+        for condition in &self.that {
+            if !surroundings.holds("that", condition)? {
+                self.broken = Some(self.message.clone().unwrap_or_else(|| format!("`{condition}` does not hold")));
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn plan(&self, _: &View) -> Result<Plan, Halt> {
+        match &self.broken {
+            None => Ok(Plan::default()),
+            Some(why) if self.warn => Ok(Plan::default().with_note(Note::Warning(why.trim_end().into()))),
+            Some(why) => Err(Problem::new(why.trim_end()).into()),
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! One file per kind of step. A step is a pure function from its arguments and a [`View`] to operations; it never
+//! learns whether the run is dry.
+
+mod assert;
+mod clock;
+mod command;
+mod etcd_snapshot;
+mod file;
+mod line;
+mod query;
+mod rke2_certificates;
+mod rke2_discard;
+mod rke2_health;
+mod rke2_recreate;
+mod rke2_restart;
+pub mod service;
+mod target;
+mod wait;
+mod yaml;
+
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use crate::diagnostic::Diagnostic;
+use crate::host::{Blob, Halt, Op, Output, View};
+use crate::yaml::Node;
+
+pub static KINDS: &[Kind] = &[
+    file::KIND,
+    line::KIND,
+    yaml::KIND,
+    service::KIND,
+    query::KIND,
+    command::KIND,
+    assert::KIND,
+    wait::KIND,
+    clock::KIND,
+    etcd_snapshot::KIND,
+    rke2_certificates::KIND,
+    rke2_discard::KIND,
+    rke2_health::KIND,
+    rke2_recreate::KIND,
+    rke2_restart::KIND,
+];
+
+pub fn kind(name: &str) -> Option<&'static Kind> {
+    KINDS.iter().find(|kind| kind.name == name)
+}
+
+pub struct Kind {
+    pub name: &'static str,
+    /// The main argument: it names an unnamed step, and a bare value stands for it.
+    pub subject: &'static str,
+    /// Allowed under `verify`.
+    pub read_only: bool,
+    /// Whether a step with these unrendered arguments could restart RKE2.
+    pub may_disrupt: fn(&Node) -> bool,
+    /// Arguments that are conditions and not templates.
+    pub expressions: &'static [&'static str],
+    pub build: fn(&Node) -> Result<Box<dyn Step>, Diagnostic>,
+}
+
+impl Kind {
+    pub const fn changing<S: Step + DeserializeOwned + 'static>(name: &'static str, subject: &'static str) -> Self {
+        Self {
+            name,
+            subject,
+            read_only: false,
+            may_disrupt: |_| false,
+            expressions: &[],
+            build: |node| Ok(Box::new(node.to::<S>()?)),
+        }
+    }
+
+    pub const fn reading<S: Step + DeserializeOwned + 'static>(name: &'static str, subject: &'static str) -> Self {
+        Self { read_only: true, ..Self::changing::<S>(name, subject) }
+    }
+
+    pub const fn disrupting<S: Step + DeserializeOwned + 'static>(name: &'static str, subject: &'static str) -> Self {
+        Self { may_disrupt: |_| true, ..Self::changing::<S>(name, subject) }
+    }
+}
+
+pub trait Step {
+    /// Checks the arguments against each other and takes what it needs from the operator's side.
+    fn prepare(&mut self, _surroundings: &dyn Surroundings) -> Result<(), Diagnostic> {
+        Ok(())
+    }
+
+    fn plan(&self, view: &View) -> Result<Plan, Halt>;
+
+    /// How long a failure only means "not yet". The step's `timeout` replaces it.
+    fn patience(&self) -> Option<Duration> {
+        None
+    }
+}
+
+/// What a step can ask of the playbook around it. `key` names the argument that an error points at.
+pub trait Surroundings {
+    fn timeout(&self) -> Option<Duration>;
+    /// False while some argument is only a placeholder.
+    fn is_complete(&self) -> bool;
+    fn holds(&self, key: &str, condition: &str) -> Result<bool, Diagnostic>;
+    fn template(&self, key: &str, path: &str) -> Result<String, Diagnostic>;
+    fn file(&self, key: &str, path: &str) -> Result<Blob, Diagnostic>;
+}
+
+#[derive(Default)]
+pub struct Plan {
+    pub ops: Vec<Op>,
+    /// What `register` keeps.
+    pub output: Map<String, Value>,
+    pub notes: Vec<Note>,
+    /// The step asks for these operations every time. Otherwise it must ask for none once they are done.
+    pub repeats: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Note {
+    Info(String),
+    Warning(String),
+}
+
+impl Plan {
+    pub fn of(ops: impl IntoIterator<Item = Op>) -> Self {
+        Self { ops: ops.into_iter().collect(), ..Self::default() }
+    }
+
+    pub fn always(op: Op) -> Self {
+        Self { repeats: true, ..Self::of([op]) }
+    }
+
+    pub fn with_output(mut self, output: Value) -> Self {
+        if let Value::Object(fields) = output {
+            self.output.extend(fields);
+        }
+        self
+    }
+
+    pub fn with_note(mut self, note: Note) -> Self {
+        self.notes.push(note);
+        self
+    }
+}
+
+/// What `register` keeps of a command.
+pub fn command_output(output: &Output) -> Value {
+    let trimmed = |text: &str| text.strip_suffix('\n').unwrap_or(text).to_owned();
+    serde_json::json!({"stdout": trimmed(&output.stdout), "stderr": trimmed(&output.stderr), "code": output.code().ok()})
+}
+
+/// Refuses arguments of which not exactly one is given.
+fn exactly_one(given: &[(&str, bool)]) -> Result<(), Diagnostic> {
+    if given.iter().filter(|(_, present)| *present).count() == 1 {
+        return Ok(());
+    }
+    let names: Vec<String> = given.iter().map(|(name, _)| format!("`{name}`")).collect();
+    Err(Diagnostic::new(format!("this step needs exactly one of {}", names.join(", "))))
+}

@@ -1,0 +1,36 @@
+//! `rke2_discard`: removes certificates with their keys, so that their issuer makes new ones.
+
+use serde::Deserialize;
+
+use super::{Kind, Plan, Step};
+use crate::host::{FileChange, FileState, Halt, Op, View};
+use crate::scalar::HostPath;
+
+pub const KIND: Kind = Kind::changing::<Discard>("rke2_discard", "certificates");
+
+#[derive(Deserialize)]
+struct Discard {
+    /// The `.key` beside each `.crt` goes too: half a pair stops a component from starting.
+    certificates: Vec<HostPath>,
+}
+
+impl Step for Discard {
+    fn plan(&self, view: &View) -> Result<Plan, Halt> {
+        let with_key =
+            |path: &HostPath| [Some(path.to_string()), path.strip_suffix(".crt").map(|stem| format!("{stem}.key"))];
+        let states: Vec<_> =
+            self.certificates.iter().flat_map(with_key).flatten().map(|path| view.hashed_state(&path)).collect();
+        let mut ops = Vec::new();
+        for state in states {
+            match state? {
+                (_, FileState::Absent) => {}
+                (path, before @ FileState::File { .. }) => {
+                    ops.push(Op::File(FileChange { path, before, after: FileState::Absent, restorable: false }))
+                }
+                (path, _) => return Err(Halt::fail(format!("{path} is not a file"))),
+            }
+        }
+        // The issuer may put new files in their place at any moment.
+        Ok(Plan { repeats: true, ..Plan::of(ops) })
+    }
+}

@@ -1,0 +1,36 @@
+//! `rke2_health`: waits until the node passes the probes that Rancher uses.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::{Kind, Plan, Step};
+use crate::host::{Halt, Problem, View};
+use crate::rke2::Node;
+use crate::rke2::health::{self, Check};
+
+pub const KIND: Kind = Kind::reading::<Health>("rke2_health", "checks");
+
+#[derive(Deserialize)]
+struct Health {
+    /// By default all but `calico`. Those that do not apply to the node's role are left out.
+    checks: Option<Vec<Check>>,
+}
+
+impl Step for Health {
+    fn plan(&self, view: &View) -> Result<Plan, Halt> {
+        view.depend_on_pending_changes();
+        let usual: Vec<Check> = Check::ALL.into_iter().filter(|check| *check != Check::Calico).collect();
+        let results = health::run(view, &*Node::require(view)?, self.checks.as_deref().unwrap_or(&usual))?;
+        let complaints: Vec<String> = results.iter().filter_map(health::Outcome::complaint).collect();
+        if complaints.is_empty() {
+            Ok(Plan::default())
+        } else {
+            Err(Problem::new("the node is not healthy").evidence(complaints).into())
+        }
+    }
+
+    fn patience(&self) -> Option<Duration> {
+        Some(Duration::from_secs(180))
+    }
+}

@@ -1,0 +1,57 @@
+//! `yaml`: some keys of a YAML or JSON file.
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::target::Target;
+use super::{Kind, Plan, Step};
+use crate::diagnostic::{Diagnostic, Source};
+use crate::host::{Halt, Op, View};
+use crate::scalar::{HostPath, Mode};
+use crate::yaml::{self, Encoding, edit};
+
+pub const KIND: Kind = Kind::changing::<Yaml>("yaml", "path");
+
+#[derive(Deserialize)]
+struct Yaml {
+    path: HostPath,
+    /// Mappings merge key by key, `null` removes a key, and any other value replaces the old one.
+    merge: Map<String, Value>,
+    mode: Option<Mode>,
+    owner: Option<String>,
+    group: Option<String>,
+}
+
+impl Step for Yaml {
+    fn plan(&self, view: &View) -> Result<Plan, Halt> {
+        let target = Target::new(&self.path, self.mode, &self.owner, &self.group);
+        update(view, target, |document| edit::merge(document, &self.merge.clone().into())).map(Plan::of)
+    }
+}
+
+/// Lets `change` alter the mapping that a file holds, and writes the file only if its meaning changed.
+pub fn update(view: &View, target: Target, change: impl FnOnce(&mut Value)) -> Result<Vec<Op>, Halt> {
+    let path = target.path;
+    target.edit(view, |old| {
+        let (text, encoding) = Encoding::decode(old.unwrap_or_default())
+            .map_err(|why| Halt::fail(format!("cannot read {path}: {why}")))?;
+        if text.is_empty() && path.ends_with(".json") {
+            let mut wanted = Value::Object(Map::new());
+            change(&mut wanted);
+            return Ok(Some(format!("{wanted:#}\n").into_bytes()));
+        }
+        let root = yaml::parse(&Source::new(path, &*text)).map_err(unusable)?;
+        root.entries().map_err(unusable)?;
+        let present = if root.is_null() { Value::Object(Map::new()) } else { root.to_json() };
+        let mut wanted = present.clone();
+        change(&mut wanted);
+        if wanted == present {
+            return Ok(None);
+        }
+        Ok(Some(encoding.encode(&edit::rewrite(path, &text, &wanted)?)))
+    })
+}
+
+fn unusable(error: Diagnostic) -> Diagnostic {
+    error.hint("the file on the host was left as it is; correct it, or replace it with a `file` step")
+}

@@ -1,0 +1,54 @@
+//! How values become text, and the filters that rkefix adds to MiniJinja's own.
+
+use base64::prelude::*;
+use minijinja::value::ValueKind;
+use minijinja::{Environment, Error, ErrorKind, Value};
+
+use crate::host::sha256_hex;
+use crate::remote::quote;
+use crate::yaml;
+
+pub fn register(environment: &mut Environment<'static>) {
+    environment.add_filter("quote", |value: Value| Ok::<_, Error>(quote(&to_text(&value)?)));
+    environment.add_filter("b64encode", |text: &str| BASE64_STANDARD.encode(text));
+    environment.add_filter("b64decode", |text: &str| {
+        let bytes = BASE64_STANDARD.decode(text.trim()).map_err(|_| failure("the value is not base64"))?;
+        String::from_utf8(bytes).map_err(|_| failure("the decoded value is not text"))
+    });
+    environment.add_filter("sha256", |text: &str| sha256_hex(text.as_bytes()));
+    environment.add_filter("to_json", |value: Value| to_json(&value).map(|json| json.to_string()));
+    environment.add_filter("to_yaml", |value: Value| to_json(&value).map(|json| yaml::edit::to_block(&json)));
+    environment.add_filter("from_json", |text: &str| {
+        let json: serde_json::Value =
+            serde_json::from_str(text).map_err(|error| failure(format!("not JSON: {error}")))?;
+        Ok::<_, Error>(super::to_value(&json))
+    });
+}
+
+fn failure(why: impl Into<String>) -> Error {
+    Error::new(ErrorKind::InvalidOperation, why.into())
+}
+
+/// Strict mode lets an undefined value through inside a list or a mapping.
+pub fn require_defined(value: &Value) -> Result<(), Error> {
+    match value.kind() {
+        ValueKind::Undefined => Err(ErrorKind::UndefinedError.into()),
+        ValueKind::Seq => value.try_iter()?.try_for_each(|item| require_defined(&item)),
+        ValueKind::Map => value.try_iter()?.try_for_each(|key| require_defined(&value.get_item(&key)?)),
+        _ => Ok(()),
+    }
+}
+
+pub fn to_json(value: &Value) -> Result<serde_json::Value, Error> {
+    require_defined(value)?;
+    serde_json::to_value(value).map_err(|error| failure(error.to_string()))
+}
+
+/// Booleans and collections are spelt as in JSON, which YAML reads too, and `none` is empty.
+pub fn to_text(value: &Value) -> Result<String, Error> {
+    match value.kind() {
+        ValueKind::None | ValueKind::Undefined => Ok(String::new()),
+        ValueKind::Bool | ValueKind::Seq | ValueKind::Map => Ok(to_json(value)?.to_string()),
+        _ => Ok(value.to_string()),
+    }
+}

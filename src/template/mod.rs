@@ -1,0 +1,245 @@
+//! Renders `{{ … }}` once. A result is data and is never rendered again.
+
+mod filters;
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+use std::sync::LazyLock;
+
+pub use minijinja::Value;
+use minijinja::syntax::SyntaxConfig;
+use minijinja::{AutoEscape, Environment, ErrorKind, UndefinedBehavior};
+
+use crate::diagnostic::{Diagnostic, Span, nearest};
+use crate::limits;
+use crate::yaml::{self, Data, Entry, Node, Spelling};
+
+pub enum Lookup {
+    Found(Value),
+    /// It will exist, but what it holds is not known yet.
+    Unknown,
+    Undefined,
+}
+
+/// The variables that a template can see.
+pub trait Names {
+    fn lookup(&self, name: &str) -> Result<Lookup, Diagnostic>;
+    /// For suggestions.
+    fn all(&self) -> Vec<String>;
+}
+
+/// Knows no value, so rendering with it checks syntax alone.
+pub struct NothingKnown;
+
+impl Names for NothingKnown {
+    fn lookup(&self, _: &str) -> Result<Lookup, Diagnostic> {
+        Ok(Lookup::Unknown)
+    }
+
+    fn all(&self) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
+    let mut environment = Environment::new();
+    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    environment.set_fuel(Some(limits::TEMPLATE_FUEL));
+    environment.set_auto_escape_callback(|_| AutoEscape::None);
+    environment.set_debug(false);
+    if let Ok(syntax) = SyntaxConfig::builder().keep_trailing_newline(true).trim_blocks(true).build() {
+        environment.set_syntax(syntax);
+    }
+    environment.set_formatter(|output, _, value| Ok(output.write_str(&filters::to_text(value)?)?));
+    filters::register(&mut environment);
+    environment
+});
+
+pub fn to_value(data: &impl serde::Serialize) -> Value {
+    Value::from(minijinja::value::Serde(data))
+}
+
+pub fn is_template(text: &str) -> bool {
+    text.contains("{{") || text.contains("{%")
+}
+
+/// `node` with every template replaced by its value, or by [`Data::Pending`] where that is not known yet.
+pub fn render(node: &Node, names: &dyn Names) -> Result<Node, Diagnostic> {
+    let data = match &node.data {
+        Data::Scalar(text, Spelling::Plain | Spelling::Quoted) if is_template(text) => {
+            let Some(expression) = sole_expression(text) else {
+                let text = render_text(text, &node.span, names)?;
+                return Ok(Node::new(
+                    text.map_or(Data::Pending, |text| Data::Scalar(text.into(), Spelling::Verbatim)),
+                    &node.span,
+                ));
+            };
+            let Some(value) = evaluate(expression, &node.span, names)? else {
+                return Ok(Node::new(Data::Pending, &node.span));
+            };
+            let json = filters::to_json(&value).map_err(|error| invalid(&error, &node.span))?;
+            return Ok(Node::from_json(&json, &node.span));
+        }
+        Data::List(items) => Data::List(items.iter().map(|item| render(item, names)).collect::<Result<_, _>>()?),
+        Data::Map(entries) => {
+            Data::Map(entries.iter().map(|entry| render_entry(entry, names)).collect::<Result<_, _>>()?)
+        }
+        _ => return Ok(node.clone()),
+    };
+    Ok(Node::new(data, &node.span))
+}
+
+fn render_entry(entry: &Entry, names: &dyn Names) -> Result<Entry, Diagnostic> {
+    let mut rendered = Entry { value: render(&entry.value, names)?, ..entry.clone() };
+    if is_template(&entry.key) {
+        match render_text(&entry.key, &entry.key_span, names)? {
+            Some(key) => rendered.key = key.into(),
+            None => rendered.value.data = Data::Pending,
+        }
+    }
+    Ok(rendered)
+}
+
+/// The inside of a value that is exactly one `{{ … }}`, which keeps its type.
+fn sole_expression(text: &str) -> Option<&str> {
+    let inner = text.strip_prefix("{{")?.strip_suffix("}}")?;
+    (!inner.contains("}}") && !inner.starts_with(['-', '+']) && !inner.ends_with(['-', '+'])).then_some(inner)
+}
+
+pub fn render_text(text: &str, span: &Span, names: &dyn Names) -> Result<Option<String>, Diagnostic> {
+    let template = ENVIRONMENT.template_from_str(text).map_err(|error| invalid(&error, span))?;
+    let usage = Usage { text, span, names, paths: paths_in(text, || template.undeclared_variables(true)) };
+    let Some(context) = usage.context()? else { return Ok(None) };
+    let mut output = Bounded(Vec::new());
+    match template.render_captured_to(context, &mut output) {
+        Ok(_) => Ok(Some(String::from_utf8_lossy(&output.0).into_owned())),
+        Err(error) if error.kind() == ErrorKind::WriteFailure => Err(Diagnostic::at(
+            span,
+            format!("the result is over the limit of {}", limits::in_mib(limits::TEXT_FILE_BYTES)),
+        )),
+        Err(error) => Err(usage.explain(&error)),
+    }
+}
+
+fn evaluate(text: &str, span: &Span, names: &dyn Names) -> Result<Option<Value>, Diagnostic> {
+    let expression = ENVIRONMENT.compile_expression(text).map_err(|error| invalid(&error, span))?;
+    let usage = Usage { text, span, names, paths: paths_in(text, || expression.undeclared_variables(true)) };
+    let Some(context) = usage.context()? else { return Ok(None) };
+    let value = expression.eval(context).and_then(|value| filters::require_defined(&value).map(|()| value));
+    value.map(Some).map_err(|error| usage.explain(&error))
+}
+
+/// Whether a condition holds, if that is known.
+pub fn condition(text: &str, span: &Span, names: &dyn Names) -> Result<Option<bool>, Diagnostic> {
+    if let Some(constant) = yaml::parse_bool(text) {
+        return Ok(Some(constant));
+    }
+    let value = evaluate(sole_expression(text).unwrap_or(text), span, names)?;
+    // Text such as "false", from a command or a quoted variable, must not pass for true.
+    Ok(value.map(|value| value.as_str().and_then(yaml::parse_bool).unwrap_or_else(|| value.is_true())))
+}
+
+/// Whether `text` itself allows for `name` being undefined.
+pub fn guards(text: &str, name: &str) -> bool {
+    text.match_indices(name).any(|(at, _)| {
+        let rest = text[at + name.len()..].trim_start();
+        let filtered = rest.strip_prefix('|').is_some_and(|filter| filter.trim_start().starts_with("default"));
+        filtered || ["is defined", "is not defined", "is undefined"].iter().any(|test| rest.starts_with(test))
+    })
+}
+
+/// The dotted names that `text` reads. Finding them means parsing again, and a fleet renders each text many times.
+fn paths_in<P: IntoIterator<Item = String>>(text: &str, find: impl FnOnce() -> P) -> Rc<[String]> {
+    thread_local!(static FOUND: RefCell<HashMap<String, Rc<[String]>>> = RefCell::default());
+    FOUND.with_borrow_mut(|found| {
+        if let Some(paths) = found.get(text) {
+            return paths.clone();
+        }
+        let mut paths: Vec<String> = find().into_iter().collect();
+        paths.sort();
+        found.entry(text.to_owned()).or_insert(paths.into()).clone()
+    })
+}
+
+struct Usage<'u> {
+    text: &'u str,
+    span: &'u Span,
+    names: &'u dyn Names,
+    paths: Rc<[String]>,
+}
+
+impl Usage<'_> {
+    fn roots(&self) -> impl Iterator<Item = &str> {
+        self.paths.iter().filter_map(|path| path.split('.').next())
+    }
+
+    fn context(&self) -> Result<Option<Value>, Diagnostic> {
+        let mut values = BTreeMap::new();
+        let mut known = true;
+        for name in self.roots() {
+            match self.names.lookup(name)? {
+                Lookup::Found(value) => drop(values.insert(name.to_owned(), value)),
+                Lookup::Unknown => known = false,
+                Lookup::Undefined
+                    if guards(self.text, name) || ENVIRONMENT.globals().any(|(global, _)| global == name) => {}
+                Lookup::Undefined => return Err(self.undefined(name, name, &self.names.all())),
+            }
+        }
+        Ok(known.then(|| Value::from(values)))
+    }
+
+    fn undefined(&self, path: &str, name: &str, known: &[String]) -> Diagnostic {
+        let error = Diagnostic::at(&self.span.narrowed_to(name), format!("undefined variable `{path}`"));
+        let known: Vec<&str> = known.iter().map(String::as_str).collect();
+        if path == name && nearest(name, &known).is_none() {
+            return error.hint("declare it under `inputs` or `vars`, or set it in the inventory");
+        }
+        error.suggest(name, known)
+    }
+
+    /// Names the attribute that is missing, which the template engine does not.
+    fn explain(&self, error: &minijinja::Error) -> Diagnostic {
+        let missing = |path: &String| {
+            let mut names = path.split('.');
+            let Ok(Lookup::Found(mut value)) = self.names.lookup(names.next()?) else { return None };
+            for name in names {
+                let Some(inner) = value.get_attr(name).ok().filter(|inner| !inner.is_undefined()) else {
+                    let keys: Vec<String> = value
+                        .as_object()
+                        .into_iter()
+                        .flat_map(|object| object.try_iter_pairs())
+                        .flatten()
+                        .map(|(key, _)| key.to_string())
+                        .collect();
+                    return Some(self.undefined(path, name, &keys));
+                };
+                value = inner;
+            }
+            None
+        };
+        let undefined = error.kind() == ErrorKind::UndefinedError;
+        self.paths.iter().filter(|_| undefined).find_map(missing).unwrap_or_else(|| invalid(error, self.span))
+    }
+}
+
+fn invalid(error: &minijinja::Error, span: &Span) -> Diagnostic {
+    let detail = error.detail().map(|detail| format!(": {detail}")).unwrap_or_default();
+    let line = error.line().filter(|line| *line > 1).map(|line| format!(" (line {line} of it)")).unwrap_or_default();
+    Diagnostic::at(span, format!("{} in a template{line}{detail}", error.kind()))
+}
+
+struct Bounded(Vec<u8>);
+
+impl std::io::Write for Bounded {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        if self.0.len() + bytes.len() > limits::TEXT_FILE_BYTES {
+            return Err(std::io::ErrorKind::FileTooLarge.into());
+        }
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,205 @@
+//! Builds the tree from parser events, within the limits on depth and alias expansion.
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use serde_saphyr::granit_parser::{Event, Marker, Parser, ScalarStyle, ScanError, StrInput, StructureStyle};
+
+use super::{Data, Entry, Node, Spelling};
+use crate::diagnostic::{Diagnostic, Source, Span};
+use crate::limits;
+
+/// The one document of a file; null if the file holds none.
+pub fn parse(source: &Rc<Source>) -> Result<Node, Diagnostic> {
+    let mut documents = parse_documents(source)?.into_iter();
+    let first = documents.next().unwrap_or_else(|| Node::new(Data::Null, &Span::new(source, 0..0)));
+    match documents.next() {
+        Some(second) => Err(Diagnostic::at(&second.span, "a second YAML document starts here, but one is expected")),
+        None => Ok(first),
+    }
+}
+
+/// Every document that is not empty.
+fn parse_documents(source: &Rc<Source>) -> Result<Vec<Node>, Diagnostic> {
+    let parser = Parser::new_from_str(&source.text);
+    let mut builder = Builder { source, parser, anchors: HashMap::new(), used: Weight::default() };
+    let mut documents = Vec::new();
+    loop {
+        match builder.next()? {
+            (Event::StreamEnd { .. }, _) => return Ok(documents),
+            (Event::StreamStart { .. } | Event::DocumentStart { .. } | Event::DocumentEnd { .. }, _) => {}
+            (event, span) => documents.extend(Some(builder.node(event, span, 0)?).filter(|node| !node.is_null())),
+        }
+    }
+}
+
+/// What a value costs once its aliases are expanded.
+#[derive(Clone, Copy, Default)]
+struct Weight {
+    nodes: usize,
+    text: usize,
+}
+
+struct Builder<'s> {
+    source: &'s Rc<Source>,
+    parser: Parser<'s, StrInput<'s>>,
+    anchors: HashMap<usize, (Node, Weight)>,
+    used: Weight,
+}
+
+impl<'s> Builder<'s> {
+    fn next(&mut self) -> Result<(Event<'s>, Span), Diagnostic> {
+        loop {
+            let Some(parsed) = self.parser.next() else { return Ok((Event::stream_end(), Span::default())) };
+            let (event, span) = parsed.map_err(|error| self.syntax_error(&error))?;
+            if !matches!(event, Event::Anchor { .. }) {
+                return Ok((event, Span::new(self.source, self.offset(&span.start)..self.offset(&span.end))));
+            }
+        }
+    }
+
+    fn offset(&self, marker: &Marker) -> usize {
+        let text = &self.source.text;
+        let by_counting = || text.char_indices().nth(marker.index()).map_or(text.len(), |(at, _)| at);
+        marker.byte_offset().unwrap_or_else(by_counting)
+    }
+
+    fn syntax_error(&self, error: &ScanError) -> Diagnostic {
+        let text = &self.source.text;
+        let at = text.floor_char_boundary(self.offset(error.marker()));
+        let line_start = text[..at].rfind('\n').map_or(0, |newline| newline + 1);
+        // The parser may notice a tab one line before or after the place where it stands.
+        let mut offset = line_start;
+        for line in text[line_start..].split_inclusive('\n').take(2) {
+            if let Some(tab) = line[..line.len() - line.trim_start_matches([' ', '\t']).len()].find('\t') {
+                let span = Span::new(self.source, offset + tab..offset + tab + 1);
+                return Diagnostic::at(&span, "a tab indents this line").hint("YAML is indented with spaces only");
+            }
+            offset += line.len();
+        }
+        Diagnostic::at(&Span::new(self.source, at..at + 1), format!("invalid YAML: {}", error.info()))
+    }
+
+    fn spend(&mut self, weight: Weight, span: &Span) -> Result<(), Diagnostic> {
+        self.used = Weight { nodes: self.used.nodes + weight.nodes, text: self.used.text + weight.text };
+        if self.used.nodes <= limits::YAML_NODES && self.used.text <= limits::YAML_TEXT_BYTES {
+            return Ok(());
+        }
+        let (nodes, text) = (limits::YAML_NODES, limits::in_mib(limits::YAML_TEXT_BYTES));
+        Err(Diagnostic::at(
+            span,
+            format!("with its aliases expanded, the file passes the limit of {nodes} values or {text}"),
+        ))
+    }
+
+    fn node(&mut self, event: Event<'s>, span: Span, depth: usize) -> Result<Node, Diagnostic> {
+        if depth > limits::YAML_DEPTH {
+            return Err(too_deep(&span));
+        }
+        let before = self.used;
+        self.spend(Weight { nodes: 1, text: event.scalar().map_or(0, |(text, _)| text.len()) }, &span)?;
+        let anchor = event.anchor_id();
+        let node = match event {
+            Event::Scalar { value, style, tag, .. } => {
+                let data = match (tag.as_ref().map(|tag| tag.suffix()), style) {
+                    (Some("unsafe"), _) => Data::Scalar(value.into(), Spelling::Verbatim),
+                    (Some("vault"), _) => Data::Scalar(value.into(), Spelling::Encrypted),
+                    (Some("str"), _) => Data::Scalar(value.into(), Spelling::Quoted),
+                    (_, ScalarStyle::Plain { .. }) if matches!(&*value, "" | "~" | "null" | "Null" | "NULL") => {
+                        Data::Null
+                    }
+                    (_, ScalarStyle::Plain { .. }) => Data::Scalar(value.into(), Spelling::Plain),
+                    _ => Data::Scalar(value.into(), Spelling::Quoted),
+                };
+                Node::new(data, &span)
+            }
+            Event::SequenceStart { style, .. } => {
+                let (items, span) = self.children(span, style, depth)?;
+                Node { data: Data::List(items.into()), span, block: style == StructureStyle::Block }
+            }
+            Event::MappingStart { style, .. } => {
+                let (children, span) = self.children(span, style, depth)?;
+                Node { data: Data::Map(entries(&children)?.into()), span, block: style == StructureStyle::Block }
+            }
+            Event::Alias { anchor_id, .. } => {
+                let (node, weight) =
+                    self.anchors.get(&anchor_id).cloned().ok_or_else(|| {
+                        Diagnostic::at(&span, "this alias refers to a value that holds the alias itself")
+                    })?;
+                self.spend(weight, &span)?;
+                if depth + height(&node) > limits::YAML_DEPTH {
+                    return Err(too_deep(&span));
+                }
+                return Ok(Node::new(node.data, &span));
+            }
+            _ => return Err(Diagnostic::at(&span, "invalid YAML: a value is missing")),
+        };
+        if let Some(anchor) = anchor {
+            let weight = Weight { nodes: self.used.nodes - before.nodes, text: self.used.text - before.text };
+            self.anchors.insert(anchor, (node.clone(), weight));
+        }
+        Ok(node)
+    }
+
+    /// The values up to the end of a collection, and the span of the whole collection.
+    fn children(
+        &mut self,
+        mut whole: Span,
+        style: StructureStyle,
+        depth: usize,
+    ) -> Result<(Vec<Node>, Span), Diagnostic> {
+        let mut children: Vec<Node> = Vec::new();
+        loop {
+            let (event, span) = self.next()?;
+            if matches!(event, Event::SequenceEnd { .. } | Event::MappingEnd { .. }) {
+                // A block ends with its last value, not where the parser noticed the next thing.
+                let last_written = children.iter().rfind(|child| !child.span.range.is_empty());
+                let last = last_written.filter(|_| style == StructureStyle::Block).map_or(&span, |child| &child.span);
+                whole.range.end = last.range.end.max(whole.range.start);
+                return Ok((children, whole));
+            }
+            children.push(self.node(event, span, depth + 1)?);
+        }
+    }
+}
+
+fn too_deep(span: &Span) -> Diagnostic {
+    Diagnostic::at(span, format!("values are nested deeper than the limit of {} levels", limits::YAML_DEPTH))
+}
+
+fn height(node: &Node) -> usize {
+    match &node.data {
+        Data::List(items) => 1 + items.iter().map(height).max().unwrap_or(0),
+        Data::Map(entries) => 1 + entries.iter().map(|entry| height(&entry.value)).max().unwrap_or(0),
+        _ => 0,
+    }
+}
+
+/// Pairs keys with values, refuses repeated keys, and adds what `<<` merges in after the mapping's own entries.
+fn entries(children: &[Node]) -> Result<Vec<Entry>, Diagnostic> {
+    let mut own = Vec::new();
+    let mut merged = Vec::new();
+    let mut seen = HashSet::new();
+    for [key, value] in children.as_chunks::<2>().0 {
+        let text: Rc<str> = match &key.data {
+            Data::Scalar(text, Spelling::Plain) if &**text == "<<" => {
+                for mapping in value.one_or_many() {
+                    merged.extend_from_slice(mapping.entries()?);
+                }
+                continue;
+            }
+            Data::Scalar(text, _) => text.clone(),
+            Data::Null => "null".into(),
+            _ => {
+                let hint = "a value that starts with `{{` needs quotes: \"{{ name }}\"";
+                return Err(Diagnostic::at(&key.span, "a key must be text").hint(hint));
+            }
+        };
+        if !seen.insert(text.clone()) {
+            return Err(Diagnostic::at(&key.span, format!("the key `{text}` appears twice in this mapping")));
+        }
+        own.push(Entry { key: text, key_span: key.span.clone(), value: value.clone() });
+    }
+    own.extend(merged.into_iter().filter(|entry| seen.insert(entry.key.clone())));
+    Ok(own)
+}
