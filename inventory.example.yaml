@@ -1,0 +1,38 @@
+# Copy this file and put in your own hosts: the addresses here are reserved for documentation.
+# `rkefix inventory -i FILE` shows what it resolves to, with no SSH. docs/inventory.md has the whole format.
+
+# Every key is optional, and valid on a group or a host too. What is unset comes from your ssh config.
+ssh:
+  user: ops
+  # port: 22
+  # identity_file: ~/.ssh/id_ed25519
+  # jump: bastion.example.com
+  # config: ./ssh_config       # as ssh -F; a relative path starts at this file
+  # host_keys: strict          # or accept-new
+  # sudo: auto                 # auto (unless the user is root), true or false
+
+# state_dir: /var/lib/rkefix   # where each host keeps its journal
+
+# The inputs of the shipped playbooks, with their defaults. A group, a host or -e overrides them.
+vars:
+  # cert-rotate
+  # renew_within: 30d          # renew what expires within this time
+  # renew_all: false           # renew every certificate but the CAs, whatever its date
+  # etcd_snapshot: true        # take an etcd snapshot first, where etcd can give one
+  # max_clock_skew: 60s        # refuse a node whose clock differs from this machine's by more
+  # restart_timeout: 10m       # how long a restarted node may take to become healthy
+
+# Groups serve --limit and shared settings. Roles and clusters are detected on the nodes.
+groups:
+  servers: ["cp-[1:3]"]
+  workers:
+    hosts: ["worker-[01:04].example.com"]   # with no `address`, the name goes to ssh
+    vars:
+      restart_timeout: 5m
+
+hosts:
+  cp-1: {address: 192.0.2.11}
+  cp-2: {address: 192.0.2.12}
+  cp-3: {address: 192.0.2.13, ssh: {port: 2222}}
+  # Your own machine. `all` leaves it out.
+  # management: {connection: local}
