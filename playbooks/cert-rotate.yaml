@@ -39,7 +39,7 @@ steps:
     once: true
 
   # The scheduler and the controller manager reuse a pair of their own for ever, and RKE2 keeps a leaf that is not
-  # close to its end. The journal keeps a copy of each file.
+  # close to its end. Nothing puts these files back, but the journal keeps a copy for the operator.
   - name: Discard what its issuer would keep
     rke2_discard: {certificates: "{{ certs.discard }}"}
     when: certs.discard

@@ -168,9 +168,11 @@ mod tests {
         #![proptest_config(crate::seeded(2048))]
 
         #[test]
-        fn a_cluster_that_has_quorum_keeps_it(letters in "[HHHRDh]{3,7}", chosen: [bool; 7], may_recover: bool) {
+        fn a_cluster_that_has_quorum_keeps_it(letters in "(H|H|H|[RDh]){3,7}", chosen: [bool; 7], may_recover: bool) {
             let mut voters = voters(&letters);
-            prop_assume!(!is_lost(&voters));
+            if is_lost(&voters) {
+                return Ok(());
+            }
             let candidates: Vec<usize> = (0..voters.len()).filter(|&index| chosen[index]).collect();
             for Wave { seats: wave, .. } in order(&voters, &candidates, may_recover).waves {
                 prop_assert_eq!(wave.len(), 1);

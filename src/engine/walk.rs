@@ -126,7 +126,8 @@ impl<'w> Walk<'w> {
             for instance in instances.map_err(|error| self.blame(task.label(), Problem::from(error).into()))? {
                 results.push(self.instance(task, instance, certain).await?);
             }
-        } else {
+        }
+        if results.is_empty() {
             self.report(task.label(), StepStatus::Skipped);
         }
         let statuses: Vec<StepStatus> = self.steps[first_step..].iter().map(|step| step.status).collect();

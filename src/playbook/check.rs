@@ -56,7 +56,7 @@ fn check_host(variables: Variables, inventory: Option<&Inventory>, redactor: &Re
             redactor.learn_value(&serde_json::to_value(&value).unwrap_or_default());
         }
     }
-    if errors.keep(playbook.applies(&scope)) == Some(Some(false)) {
+    if !errors.0.is_empty() || errors.keep(playbook.applies(&scope)) == Some(Some(false)) {
         return;
     }
     for task in &playbook.tasks {

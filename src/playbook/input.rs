@@ -45,6 +45,17 @@ impl Input {
             choices: node.get("choices").and_then(|value| errors.keep(value.to())).unwrap_or_default(),
             span: entry.key_span.clone(),
         };
+        if let Some(choices) = node.get("choices").filter(|_| input.kind != InputType::String) {
+            errors.push(Diagnostic::at(&choices.span, "only an input of type string takes `choices`"));
+        }
+        if let Some(default) =
+            input.default.as_ref().filter(|default| default.as_str().is_some_and(crate::template::is_template))
+        {
+            errors.push(
+                Diagnostic::at(&default.span, "a default is not a template")
+                    .hint("a value under `vars` can be, and ranks above it"),
+            );
+        }
         if let Some(default) = &input.default {
             errors.keep(input.accept(&entry.key, default));
         }

@@ -248,7 +248,9 @@ fn check_name(name: &str, span: &Span) -> Result<(), Diagnostic> {
 /// `query: uname -r` stands for `query: {run: uname -r}`. Errors about the whole point at the kind's key.
 fn long_form(entry: &Entry, kind: &step::Kind) -> Node {
     let data = match &entry.value.data {
-        Data::Scalar(..) | Data::List(_) => Data::Map([Entry { key: kind.subject.into(), ..entry.clone() }].into()),
+        Data::Scalar(..) | Data::List(_) if !kind.subject.is_empty() => {
+            Data::Map([Entry { key: kind.subject.into(), ..entry.clone() }].into())
+        }
         data => data.clone(),
     };
     Node::new(data, &entry.key_span)

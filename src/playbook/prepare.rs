@@ -12,7 +12,7 @@ use crate::limits;
 use crate::scalar::Period;
 use crate::step::{Step, Surroundings};
 use crate::template::{self, Lookup, Names, Value};
-use crate::yaml::{Data, Node};
+use crate::yaml::{Data, Entry, Node};
 
 pub struct Instance {
     pub name: String,
@@ -114,6 +114,16 @@ impl Task {
     }
 }
 
+/// Leaves out the keys whose template gave `none`. Only a `null` that is written out removes a key from a file.
+fn without_nones(written: &Node, rendered: Node) -> Node {
+    let (Data::Map(before), Data::Map(after)) = (&written.data, &rendered.data) else { return rendered };
+    let kept =
+        before.iter().zip(after.iter()).filter(|(before, after)| before.value.is_null() || !after.value.is_null());
+    let entries =
+        kept.map(|(before, after)| Entry { value: without_nones(&before.value, after.value.clone()), ..after.clone() });
+    Node::new(Data::Map(entries.collect()), &rendered.span)
+}
+
 /// Adds `item`, and allows for names whose existence an undecided condition tests.
 struct Layered<'l> {
     names: &'l dyn Names,
@@ -133,6 +143,10 @@ impl Names for Layered<'_> {
             Lookup::Undefined if tested() => Lookup::Unknown,
             lookup => lookup,
         })
+    }
+
+    fn attributes(&self, name: &str) -> Option<Vec<String>> {
+        self.names.attributes(name)
     }
 
     fn all(&self) -> Vec<String> {
@@ -163,7 +177,7 @@ impl Context<'_> {
         let (kind, written) = (self.task.kind, &self.task.arguments);
         let mut entries = written.entries()?.to_vec();
         for entry in entries.iter_mut().filter(|entry| !kind.expressions.contains(&&*entry.key)) {
-            entry.value = self.render(&entry.value)?;
+            entry.value = without_nones(&entry.value, self.render(&entry.value)?);
         }
         let mut step = (kind.build)(&Node::new(Data::Map(entries.into()), &written.span))?;
         step.prepare(self).map_err(|error| error.or_at(&written.span))?;
@@ -183,6 +197,10 @@ impl Context<'_> {
 impl Surroundings for Context<'_> {
     fn timeout(&self) -> Option<Duration> {
         self.timeout
+    }
+
+    fn is_written(&self, key: &str) -> bool {
+        self.task.arguments.entry(key).is_some()
     }
 
     fn is_complete(&self) -> bool {

@@ -97,6 +97,12 @@ impl Names for Scope<'_> {
         known(Some(template::to_value(&value)))
     }
 
+    fn attributes(&self, name: &str) -> Option<Vec<String>> {
+        (name == "node").then(|| {
+            crate::rke2::Node::facts(None).as_object().into_iter().flat_map(|facts| facts.keys().cloned()).collect()
+        })
+    }
+
     fn all(&self) -> Vec<String> {
         let Variables { playbook, host, extra } = self.variables;
         let layers = host.vars.iter().map(|layer| &**layer).chain([extra, &playbook.vars]);

@@ -1,5 +1,5 @@
-//! Reaches hosts, over SSH or locally, and speaks to one long-lived `sh` on each. This is the only place that builds
-//! shell text.
+//! Reaches hosts, over SSH or locally, and speaks to one long-lived `sh` on each. This is the only place that turns
+//! data into shell text.
 
 mod change;
 mod observe;

@@ -41,7 +41,8 @@ rk_session() {
     { flock 8 && ! flock -n -x 6 && printf '%s %s' "$rk_run" "$rk_holder"; exec 6<&-; } 8<"$rk_locks/guard" 6<"$rk_locks/host.lock"
   fi
   for rk_path in "$rk_state"/owed/*; do
-    [ -f "$rk_path" ] && read -r rk_line <"$rk_path" || continue
+    [ -f "$rk_path" ] || continue
+    read -r rk_line <"$rk_path" || continue
     rk_field
     printf '%s %s' "${rk_path##*/}" "$rk_line"
   done

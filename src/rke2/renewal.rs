@@ -76,7 +76,9 @@ impl Renewal {
                 ));
             }
             Owner::Operator if failing => {
-                return self.warnings.push(format!("{place} {state}; RKE2 did not issue it, so renew it at its source"));
+                return self
+                    .warnings
+                    .push(format!("{place} {state}; RKE2 did not issue it, so renew it at its source"));
             }
             Owner::Authority | Owner::Operator => return,
             _ if !due => return,

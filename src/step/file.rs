@@ -41,6 +41,13 @@ enum State {
 impl Step for File {
     fn prepare(&mut self, surroundings: &dyn Surroundings) -> Result<(), Diagnostic> {
         let attributes = self.mode.is_some() || self.owner.is_some() || self.group.is_some();
+        let given = self.content.is_some() || self.template.is_some() || self.src.is_some();
+        if let Some(key) = ["content", "template", "src"].into_iter().find(|key| surroundings.is_written(key))
+            && !given
+            && self.state == State::File
+        {
+            return Err(Diagnostic::new(format!("`{key}` has no value")).hint("an empty file is `content: \"\"`"));
+        }
         self.blob = match (self.state, &self.content, &self.template, &self.src) {
             (State::File, None, None, None) if !attributes && surroundings.is_complete() => {
                 return Err(Diagnostic::new("this step needs `content`, `template`, `src` or a `state`")

@@ -100,6 +100,8 @@ pub trait Step {
 /// What a step can ask of the playbook around it. `key` names the argument that an error points at.
 pub trait Surroundings {
     fn timeout(&self) -> Option<Duration>;
+    /// Whether the playbook has the argument, even if it came to nothing.
+    fn is_written(&self, key: &str) -> bool;
     /// False while some argument is only a placeholder.
     fn is_complete(&self) -> bool;
     fn holds(&self, key: &str, condition: &str) -> Result<bool, Diagnostic>;

@@ -10,7 +10,13 @@ use crate::yaml;
 
 pub fn register(environment: &mut Environment<'static>) {
     environment.add_filter("quote", |value: Value| Ok::<_, Error>(quote(&to_text(&value)?)));
-    environment.add_filter("b64encode", |text: &str| BASE64_STANDARD.encode(text));
+    environment.add_filter("string", |value: Value| to_text(&value));
+    environment.add_filter("join", |items: Value, separator: Option<&str>| {
+        let texts: Result<Vec<String>, Error> =
+            items.try_iter()?.map(|item| require_defined(&item).and_then(|()| to_text(&item))).collect();
+        Ok::<_, Error>(texts?.join(separator.unwrap_or_default()))
+    });
+    environment.add_filter("b64encode", |value: Value| to_text(&value).map(|text| BASE64_STANDARD.encode(text)));
     environment.add_filter("b64decode", |text: &str| {
         let bytes = BASE64_STANDARD.decode(text.trim()).map_err(|_| failure("the value is not base64"))?;
         String::from_utf8(bytes).map_err(|_| failure("the decoded value is not text"))

@@ -3,7 +3,7 @@
 mod filters;
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 use std::sync::LazyLock;
 
@@ -25,6 +25,10 @@ pub enum Lookup {
 /// The variables that a template can see.
 pub trait Names {
     fn lookup(&self, name: &str) -> Result<Lookup, Diagnostic>;
+    /// The attributes that a value will have, where that is known ahead of the value.
+    fn attributes(&self, _name: &str) -> Option<Vec<String>> {
+        None
+    }
     /// For suggestions.
     fn all(&self) -> Vec<String>;
 }
@@ -109,7 +113,7 @@ fn sole_expression(text: &str) -> Option<&str> {
 
 pub fn render_text(text: &str, span: &Span, names: &dyn Names) -> Result<Option<String>, Diagnostic> {
     let template = ENVIRONMENT.template_from_str(text).map_err(|error| invalid(&error, span))?;
-    let usage = Usage { text, span, names, paths: paths_in(text, || template.undeclared_variables(true)) };
+    let usage = Usage { text, span, names, paths: paths_in(text.to_owned(), || template.undeclared_variables(true)) };
     let Some(context) = usage.context()? else { return Ok(None) };
     let mut output = Bounded(Vec::new());
     match template.render_captured_to(context, &mut output) {
@@ -124,7 +128,12 @@ pub fn render_text(text: &str, span: &Span, names: &dyn Names) -> Result<Option<
 
 fn evaluate(text: &str, span: &Span, names: &dyn Names) -> Result<Option<Value>, Diagnostic> {
     let expression = ENVIRONMENT.compile_expression(text).map_err(|error| invalid(&error, span))?;
-    let usage = Usage { text, span, names, paths: paths_in(text, || expression.undeclared_variables(true)) };
+    let usage = Usage {
+        text,
+        span,
+        names,
+        paths: paths_in(format!("{{{{{text}}}}}"), || expression.undeclared_variables(true)),
+    };
     let Some(context) = usage.context()? else { return Ok(None) };
     let value = expression.eval(context).and_then(|value| filters::require_defined(&value).map(|()| value));
     value.map(Some).map_err(|error| usage.explain(&error))
@@ -149,16 +158,12 @@ pub fn guards(text: &str, name: &str) -> bool {
     })
 }
 
-/// The dotted names that `text` reads. Finding them means parsing again, and a fleet renders each text many times.
-fn paths_in<P: IntoIterator<Item = String>>(text: &str, find: impl FnOnce() -> P) -> Rc<[String]> {
+/// The dotted names that a template reads. Finding them means parsing again, and a fleet renders each text many times.
+fn paths_in<P: IntoIterator<Item = String>>(template: String, find: impl FnOnce() -> P) -> Rc<[String]> {
     thread_local!(static FOUND: RefCell<HashMap<String, Rc<[String]>>> = RefCell::default());
     FOUND.with_borrow_mut(|found| {
-        if let Some(paths) = found.get(text) {
-            return paths.clone();
-        }
-        let mut paths: Vec<String> = find().into_iter().collect();
-        paths.sort();
-        found.entry(text.to_owned()).or_insert(paths.into()).clone()
+        let sorted = || find().into_iter().collect::<BTreeSet<String>>().into_iter().collect();
+        found.entry(template).or_insert_with(sorted).clone()
     })
 }
 
@@ -180,13 +185,28 @@ impl Usage<'_> {
         for name in self.roots() {
             match self.names.lookup(name)? {
                 Lookup::Found(value) => drop(values.insert(name.to_owned(), value)),
-                Lookup::Unknown => known = false,
+                Lookup::Unknown => {
+                    self.check_attributes(name)?;
+                    known = false;
+                }
                 Lookup::Undefined
                     if guards(self.text, name) || ENVIRONMENT.globals().any(|(global, _)| global == name) => {}
                 Lookup::Undefined => return Err(self.undefined(name, name, &self.names.all())),
             }
         }
         Ok(known.then(|| Value::from(values)))
+    }
+
+    fn check_attributes(&self, name: &str) -> Result<(), Diagnostic> {
+        let Some(attributes) = self.names.attributes(name) else { return Ok(()) };
+        let used = self
+            .paths
+            .iter()
+            .filter_map(|path| Some((path, path.strip_prefix(name)?.strip_prefix('.')?.split('.').next()?)));
+        match used.into_iter().find(|(_, attribute)| !attributes.iter().any(|known| known == attribute)) {
+            Some((path, attribute)) => Err(self.undefined(path, attribute, &attributes)),
+            None => Ok(()),
+        }
     }
 
     fn undefined(&self, path: &str, name: &str, known: &[String]) -> Diagnostic {
@@ -226,7 +246,13 @@ impl Usage<'_> {
 fn invalid(error: &minijinja::Error, span: &Span) -> Diagnostic {
     let detail = error.detail().map(|detail| format!(": {detail}")).unwrap_or_default();
     let line = error.line().filter(|line| *line > 1).map(|line| format!(" (line {line} of it)")).unwrap_or_default();
-    Diagnostic::at(span, format!("{} in a template{line}{detail}", error.kind()))
+    let invalid = Diagnostic::at(span, format!("{} in a template{line}{detail}", error.kind()));
+    match error.kind() {
+        ErrorKind::SyntaxError => {
+            invalid.hint("text that is not meant as a template goes between {% raw %} and {% endraw %}")
+        }
+        _ => invalid,
+    }
 }
 
 struct Bounded(Vec<u8>);

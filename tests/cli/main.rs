@@ -1,0 +1,12 @@
+//! The binary against this machine's own `sh`. These tests need no root, lab or network.
+
+mod bad_input;
+mod certs;
+mod crashes;
+mod docs;
+mod language;
+mod properties;
+mod safety;
+mod secrets;
+#[path = "../support/mod.rs"]
+mod support;

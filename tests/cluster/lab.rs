@@ -1,0 +1,84 @@
+//! Drives `tests/lab/lab`. A test that passes leaves a healthy lab, which the next one reuses.
+
+use std::process::Command;
+use std::sync::{Mutex, MutexGuard};
+
+use crate::support::{Ran, Sandbox, eventually, repository, run};
+
+pub const SERVERS: [&str; 3] = ["server-1", "server-2", "server-3"];
+pub const DATA: &str = "/var/lib/rancher/rke2";
+
+/// The options of the lab that is up and healthy.
+static STANDING: Mutex<Option<&'static str>> = Mutex::new(None);
+
+pub struct Lab {
+    pub inventory: String,
+    pub sandbox: Sandbox,
+    options: &'static str,
+    standing: MutexGuard<'static, Option<&'static str>>,
+}
+
+pub fn lab(arguments: &[&str]) -> Ran {
+    run(Command::new(repository("tests/lab/lab")).args(arguments))
+}
+
+pub fn try_on(host: &str, command: &str) -> Ran {
+    lab(&["ssh", host, command])
+}
+
+#[track_caller]
+pub fn on(host: &str, command: &str) -> String {
+    try_on(host, command).exits(0).stdout.trim_end().to_owned()
+}
+
+/// Changes whenever RKE2 restarts on one of them.
+pub fn invocations(hosts: &[&str]) -> Vec<String> {
+    hosts.iter().map(|host| on(host, "systemctl show -p InvocationID rke2-server rke2-agent")).collect()
+}
+
+pub fn is_healthy(server: &str) -> bool {
+    try_on(server, "systemctl is-active rke2-server && curl -sf -m 3 http://127.0.0.1:2381/health").code == Some(0)
+}
+
+impl Lab {
+    pub fn up(options: &'static str) -> Self {
+        let mut standing = STANDING.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        if standing.take() != Some(options) {
+            lab(&["up"].into_iter().chain(options.split_whitespace()).collect::<Vec<_>>()).exits(0);
+        }
+        Self {
+            inventory: lab(&["inventory"]).exits(0).stdout.trim().to_owned(),
+            sandbox: Sandbox::new(),
+            options,
+            standing,
+        }
+    }
+
+    pub fn fault(&self, fault: &str) {
+        lab(&["break", fault]).exits(0);
+    }
+
+    pub fn command(&self, arguments: &str) -> Command {
+        self.sandbox.command(&format!("{arguments} -i {}", self.inventory))
+    }
+
+    pub fn run(&self, arguments: &str) -> Ran {
+        run(&mut self.command(arguments))
+    }
+
+    /// Saves a playbook and returns the arguments that apply it.
+    pub fn playbook(&self, name: &str, text: &str) -> String {
+        self.sandbox.write(&format!("{name}.yaml"), text);
+        format!("apply {name}.yaml -o json")
+    }
+
+    pub fn await_servers(&self) {
+        eventually("every server to be healthy", || SERVERS.iter().all(|server| is_healthy(server)));
+    }
+}
+
+impl Drop for Lab {
+    fn drop(&mut self) {
+        *self.standing = (!std::thread::panicking()).then_some(self.options);
+    }
+}

@@ -1,0 +1,9 @@
+//! The binary against the lab: real sshd, systemd, containerd, etcd and Kubernetes. There is one lab, so these run one
+//! at a time. `make test` runs them and takes the lab down afterwards.
+
+mod cert_rotate;
+mod hosts;
+mod lab;
+mod quorum;
+#[path = "../support/mod.rs"]
+mod support;
