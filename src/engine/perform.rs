@@ -148,6 +148,10 @@ impl<'p> Performer<'p> {
                 .await?
                 .require(&[0])?;
         }
+        // After a crash loop systemd refuses further starts, and with them the rollback that would end it.
+        if starts {
+            self.command(job.target, &Command::argv(["systemctl", "reset-failed", unit.as_str()])).await?;
+        }
         // RKE2's start has no time limit of its own, so it is watched and not waited for.
         let words = ["systemctl".into(), verb.to_string(), unit.as_str().into()]
             .into_iter()
