@@ -22,6 +22,35 @@ vars:
   # max_clock_skew: 60s        # refuse a node whose clock differs from this machine's by more
   # restart_timeout: 10m       # how long a restarted node may take to become healthy
 
+  # registry-fix
+  registry_url: https://registry.example.com
+  # registry_mirrors: [docker.io, quay.io, registry.k8s.io]
+  # registry_username: robot
+  # registry_password: ...     # better kept out of this file: -e @login.yaml
+  # registry_ca_file: /path/to/registry-ca.pem
+  # registry_test_image: rancher/mirrored-pause:3.6
+  # registry_node_override: false
+
+  # dns-fix
+  # nameservers: [192.0.2.53]  # by default each node's own upstreams
+  # keep_search_domains: []
+  # recreate_namespaces: []
+  # dns_test_image: rancher/mirrored-library-busybox:1.36.1
+  # dns_test_name: rancher.example.com
+
+  # disk-grow; the first four usually belong to one host
+  # disk_size: 40G
+  # disk_hypervisor: kvm-1
+  # disk_domain: cp-1
+  # disk_target: vda
+  # disk_restart_rke2: false
+
+  # node-prep
+  rancher_url: https://rancher.example.com
+  # cis_profile: false
+  # disable_swap: false
+  # disable_firewalld: false
+
 # Groups serve --limit and shared settings. Roles and clusters are detected on the nodes.
 groups:
   servers: ["cp-[1:3]"]

@@ -3,11 +3,14 @@
 
 pub mod cli;
 mod diagnostic;
+mod disk;
 mod engine;
 mod host;
 mod inventory;
+mod kube;
 mod limits;
 mod playbook;
+mod rancher;
 mod remote;
 mod report;
 mod rke2;

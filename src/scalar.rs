@@ -197,6 +197,20 @@ impl std::ops::Deref for Url {
     }
 }
 
+/// A SHA-256 hash, in lower-case hex.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sha256(pub String);
+parsed_from_text!(Sha256, "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855");
+
+impl FromStr for Sha256 {
+    type Err = String;
+    fn from_str(text: &str) -> Result<Self, String> {
+        let digits = text.trim().trim_start_matches("sha256:");
+        let valid = digits.len() == 64 && digits.chars().all(|c| c.is_ascii_hexdigit());
+        if valid { Ok(Self(digits.to_lowercase())) } else { Err("a SHA-256 checksum is 64 hex digits".into()) }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::host::{FileChange, Halt, Problem, Verb, View, join};
+use crate::host::{FileChange, Halt, Inverse, Problem, Verb, View, join};
 use crate::report::HostStatus;
 use crate::scalar::UnitName;
 
@@ -55,6 +55,7 @@ pub enum Change {
     /// The command itself is not kept, because it may hold secrets.
     Command {
         disrupts: Option<UnitName>,
+        inverse: Option<Inverse>,
     },
 }
 

@@ -50,10 +50,12 @@ impl Walk<'_> {
     fn passes(&self, instance: &Instance) -> bool {
         match &instance.readiness {
             Readiness::Skipped => true,
-            Readiness::Ready(step) if instance.delegate_to.is_none() => match step.plan(&self.views[&self.id]) {
-                Ok(plan) => plan.ops.is_empty(),
-                Err(halt) => halt == Halt::Wants,
-            },
+            Readiness::Ready(step) if instance.delegate_to.is_none() => {
+                match super::policy::plan(&**step, &self.views[&self.id]) {
+                    Ok(plan) => plan.ops.is_empty(),
+                    Err(halt) => halt == Halt::Wants,
+                }
+            }
             _ => false,
         }
     }

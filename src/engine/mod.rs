@@ -7,6 +7,7 @@ mod interrupt;
 pub mod journal;
 mod lookahead;
 mod perform;
+mod policy;
 mod preview;
 mod quorum;
 mod recovery;

@@ -175,7 +175,7 @@ impl<'p> Performer<'p> {
     async fn run_action(&mut self, job: &Job<'_>, action: &Action, node: Option<&Node>) -> Result<Done, Stop> {
         let disrupts =
             node.filter(|_| matches!(action.disruption, Some(Disruption::Node { .. }))).map(|node| node.unit.clone());
-        let books = self.announce(job, Change::Command { disrupts }).await?;
+        let books = self.announce(job, Change::Command { disrupts, inverse: action.inverse.clone() }).await?;
         let output = self.command(job.target, &action.command).await?;
         output.require(&action.ok_codes)?;
         self.record(job.target, &books).await?;

@@ -75,7 +75,7 @@ fn fingerprint(op: &Op) -> String {
     let description = match op {
         Op::File(change) => serde_json::to_string(change).unwrap_or_default(),
         Op::Service(change) => format!("{} {}", change.verb, change.unit),
-        Op::Run(action) => format!("{}\0{}", action.summary, action.command.program),
+        Op::Run(action) => format!("{}\0{}\0{:?}", action.summary, action.command.program, action.diff),
     };
     sha256_hex(description.as_bytes())
 }

@@ -3,11 +3,11 @@
 use indexmap::IndexMap;
 
 use super::journal::{self, Change, Entry};
-use crate::host::{Blob, FileChange, FileState, Halt, Op, Problem, Storage, Verb, View, join, split};
+use crate::host::{Blob, FileChange, FileState, Halt, Inverse, Op, Problem, Storage, Verb, View, join, split};
 use crate::limits;
 use crate::rke2::certificate::Certificate;
 use crate::scalar::UnitName;
-use crate::step::{Note, Plan, service};
+use crate::step::{Note, Plan, service, sysctl};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum OnConflict {
@@ -24,32 +24,39 @@ pub fn plan(view: &View, run: &str, entries: &[Entry], on_conflict: OnConflict) 
             Change::File(change) if change.restorable => {
                 by_path.entry(&change.path).or_default().push((place, entry, change))
             }
-            Change::Service { .. } => {}
+            Change::Service { .. } | Change::Command { inverse: Some(_), .. } => {}
             _ => notes.push(Note::Warning(format!("cannot be undone: {}", entry.step))),
         }
     }
     notes.dedup();
-    let mut files = Files { view, run, ops: Vec::new(), notes, conflicts: Vec::new(), first_restored: None };
-    let outcomes: Vec<_> = by_path.values().rev().map(|changes| files.restore(changes)).collect();
-    outcomes.into_iter().collect::<Result<(), _>>()?;
-    if on_conflict == OnConflict::Refuse && !files.conflicts.is_empty() {
-        let problem =
-            Problem::new(format!("{} changed since that run, and will not be overwritten", files.conflicts.join(", ")));
+    let mut reversal = Reversal { view, run, ops: Vec::new(), notes, conflicts: Vec::new(), first_restored: None };
+    let outcomes: Vec<_> = by_path.values().rev().map(|changes| reversal.restore(changes)).collect();
+    let inverses = entries
+        .iter()
+        .rev()
+        .filter_map(|entry| if let Change::Command { inverse, .. } = &entry.change { inverse.as_ref() } else { None });
+    let taken_back: Vec<_> = inverses.map(|inverse| reversal.take_back(inverse)).collect();
+    outcomes.into_iter().chain(taken_back).collect::<Result<(), _>>()?;
+    if on_conflict == OnConflict::Refuse && !reversal.conflicts.is_empty() {
+        let problem = Problem::new(format!(
+            "{} changed since that run, and will not be overwritten",
+            reversal.conflicts.join(", ")
+        ));
         return Err(Halt::Refused(
             problem.hint(format!("undo any later run first; the old content is in {}", journal::directory(view, run)?)),
         ));
     }
-    files.notes.extend(
-        files
+    reversal.notes.extend(
+        reversal
             .conflicts
             .iter()
             .map(|path| Note::Warning(format!("{path} was changed by something else, and is left as it is"))),
     );
-    let (before, after) = services(view, entries, files.first_restored)?;
-    Ok(Plan { notes: files.notes, repeats: true, ..Plan::of([before, files.ops, after].concat()) })
+    let (before, after) = services(view, entries, reversal.first_restored)?;
+    Ok(Plan { notes: reversal.notes, repeats: true, ..Plan::of([before, reversal.ops, after].concat()) })
 }
 
-struct Files<'f> {
+struct Reversal<'f> {
     view: &'f View,
     run: &'f str,
     ops: Vec<Op>,
@@ -59,7 +66,7 @@ struct Files<'f> {
     first_restored: Option<usize>,
 }
 
-impl Files<'_> {
+impl Reversal<'_> {
     /// Any state that the run itself passed through is safe to replace, so a crash at any point can be undone.
     fn restore(&mut self, changes: &[(usize, &Entry, &FileChange)]) -> Result<(), Halt> {
         let (place, entry, first) = changes[0];
@@ -85,6 +92,22 @@ impl Files<'_> {
             self.ops.extend([Op::file(&path, present, FileState::Absent), Op::file(path, FileState::Absent, original)]);
         }
         self.first_restored = Some(self.first_restored.map_or(place, |first| first.min(place)));
+        Ok(())
+    }
+
+    fn take_back(&mut self, inverse: &Inverse) -> Result<(), Halt> {
+        match inverse {
+            Inverse::Proof => {}
+            Inverse::Sysctl { key, before, after } => match sysctl::live(self.view, key)? {
+                live if live == *before => {}
+                live if live == *after => self.ops.push(sysctl::set(key, after, before)),
+                _ => self.conflicts.push(key.clone()),
+            },
+            Inverse::Kube { object, before, after } => match object.revert(self.view, before, after)? {
+                Ok(op) => self.ops.extend(op),
+                Err(()) => self.conflicts.push(object.to_string()),
+            },
+        }
         Ok(())
     }
 
@@ -137,7 +160,7 @@ fn services(view: &View, entries: &[Entry], first_restored: Option<usize>) -> Re
     for (place, entry) in entries.iter().enumerate() {
         let (unit, verb, was_running) = match &entry.change {
             Change::Service { unit, verb, was_running } => (unit, *verb, *was_running),
-            Change::Command { disrupts: Some(unit) } => (unit, Verb::Restart, true),
+            Change::Command { disrupts: Some(unit), .. } => (unit, Verb::Restart, true),
             _ => continue,
         };
         let history = units.entry(unit).or_default();

@@ -14,6 +14,7 @@ use crate::inventory::HostId;
 use crate::rke2::Node;
 use crate::rke2::certificate::{Certificate, Validity};
 use crate::rke2::etcd::{self, Health, Member, Status};
+use crate::rke2::health::{self, Check};
 
 #[derive(Default)]
 pub struct Roster {
@@ -102,6 +103,17 @@ impl Roster {
             members.sort_by(|a, b| a.name.cmp(&b.name));
             (self.learners, self.voters) = members.into_iter().partition(|member| member.learner);
         }
+    }
+
+    pub async fn control_plane(&self, fleet: &Fleet) -> Option<HostId> {
+        let candidates = || self.servers.iter().filter(|server| server.node.control_plane);
+        for server in candidates() {
+            let checked = fleet.look(server.id, |view| health::run(view, &server.node, &[Check::KubeApiserver])).await;
+            if checked.is_ok_and(|outcomes| outcomes.iter().all(|outcome| outcome.failure.is_none())) {
+                return Some(server.id);
+            }
+        }
+        candidates().next().map(|server| server.id)
     }
 
     fn is_complete(&self) -> bool {

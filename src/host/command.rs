@@ -90,6 +90,10 @@ pub enum Ending {
 }
 
 impl Output {
+    pub fn succeeded(&self) -> bool {
+        self.ending == Ending::Exited(0)
+    }
+
     /// The exit status, unless the command was stopped.
     pub fn code(&self) -> Result<i32, Problem> {
         let why = match self.ending {
@@ -137,10 +141,13 @@ pub struct Request {
     pub timeout: Duration,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Trust {
+    #[default]
     System,
     CaFile(String),
+    /// Reaches curl through a pipe, so that a dry run need not put it on the host.
+    CaPem(std::rc::Rc<[u8]>),
     /// Only to look at what a port presents; nothing that comes back is believed.
     Unverified,
 }
@@ -173,6 +180,12 @@ impl Response {
 
     pub fn text(&self) -> std::borrow::Cow<'_, str> {
         String::from_utf8_lossy(&self.body)
+    }
+
+    /// Needs a `verbose` request.
+    pub fn header(&self, name: &str) -> Option<&str> {
+        let mut headers = self.log.lines().filter_map(|line| line.strip_prefix("< ")?.split_once(':'));
+        headers.find(|(found, _)| found.eq_ignore_ascii_case(name)).map(|(_, value)| value.trim())
     }
 
     /// One line on why this is no success.

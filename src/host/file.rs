@@ -59,6 +59,8 @@ pub enum Storage {
     Local(PathBuf),
     /// A file on the host.
     OnHost(String),
+    /// The host fetches it. Its length is not known.
+    Url(Rc<super::Request>),
     #[default]
     Nowhere,
 }

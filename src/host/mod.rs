@@ -2,6 +2,8 @@
 //! Nothing here does I/O.
 
 mod command;
+#[cfg(test)]
+pub mod fake;
 mod file;
 mod files;
 mod op;
@@ -11,7 +13,7 @@ mod view;
 
 pub use command::{Command, Ending, Output, Program, Request, Response, Trust};
 pub use file::{Blob, Entry, FileState, Meta, Storage, join, sha256_hex, split};
-pub use op::{Action, Disruption, FileChange, Op, ServiceChange, Touches, Verb};
+pub use op::{Action, Disruption, FileChange, Inverse, Op, ServiceChange, Touches, Verb};
 pub use probe::{Observation, Owed, Probe, Session, Unit};
 pub use problem::{Halt, Problem};
 pub use view::View;

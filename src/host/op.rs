@@ -53,6 +53,28 @@ pub struct Action {
     pub ok_codes: Vec<i32>,
     pub touches: Touches,
     pub disruption: Option<Disruption>,
+    /// Text before and after, where the change is to something that has one.
+    pub diff: Option<(String, String)>,
+    /// None if it cannot be undone.
+    pub inverse: Option<Inverse>,
+}
+
+/// What the journal keeps in order to take an [`Action`] back.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "of", rename_all = "snake_case")]
+pub enum Inverse {
+    /// It only shows that a repair works, and leaves nothing to take back.
+    Proof,
+    Sysctl {
+        key: String,
+        before: String,
+        after: String,
+    },
+    Kube {
+        object: Box<crate::kube::Object>,
+        before: Box<serde_json::Value>,
+        after: Box<serde_json::Value>,
+    },
 }
 
 /// What a program may change, and so what a dry run stops knowing.
@@ -92,7 +114,13 @@ impl Action {
             ok_codes: vec![0],
             touches: Touches::Paths(Vec::new()),
             disruption: None,
+            diff: None,
+            inverse: None,
         }
+    }
+
+    pub fn proof(summary: String, command: Command) -> Self {
+        Self { inverse: Some(Inverse::Proof), ..Self::new(summary, command) }
     }
 }
 

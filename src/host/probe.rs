@@ -51,10 +51,17 @@ pub struct Session {
     pub uid: u32,
     pub gid: u32,
     pub state_dir: String,
+    pub home: String,
     /// Another run that holds this host's lock.
     pub locked_by: Option<String>,
     /// By file name under `owed/`.
     pub owed: Vec<(String, Owed)>,
+}
+
+impl Session {
+    pub fn expand_home(&self, path: &str) -> String {
+        path.strip_prefix("~/").map_or_else(|| path.to_owned(), |rest| super::join(&self.home, rest))
+    }
 }
 
 /// What must still happen before a change takes effect. Doing either of the two pays it.

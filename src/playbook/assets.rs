@@ -31,7 +31,9 @@ impl Assets {
     }
 
     fn locate(&self, path: &str) -> PathBuf {
-        local_path(Path::new(path), self.directory.as_deref().unwrap_or(Path::new("")))
+        let beside = local_path(Path::new(path), self.directory.as_deref().unwrap_or(Path::new("")));
+        // A file that the operator names in an input is likelier to be where they stand.
+        if !beside.exists() && Path::new(path).exists() { path.into() } else { beside }
     }
 
     fn embedded(&self, path: &str) -> Option<&'static str> {

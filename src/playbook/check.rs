@@ -61,7 +61,12 @@ fn check_host(variables: Variables, inventory: Option<&Inventory>, redactor: &Re
     }
     for task in &playbook.tasks {
         let instances = errors.keep(task.instances(&Scope::new(variables, &locals, &no_facts)));
-        for target in instances.into_iter().flatten().filter_map(|instance| instance.delegate_to) {
+        for target in instances
+            .into_iter()
+            .flatten()
+            .filter_map(|instance| instance.delegate_to)
+            .filter(|target| target != super::CONTROL_PLANE)
+        {
             if let (Some(inventory), Some(written)) =
                 (inventory.filter(|inventory| inventory.find(&target).is_none()), &task.delegate_to)
             {

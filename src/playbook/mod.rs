@@ -25,6 +25,9 @@ pub use input::Input;
 pub use prepare::{Instance, Readiness};
 pub use scope::{Locals, Scope, Variables};
 
+/// What `delegate_to` takes for "a control-plane node of this host's cluster".
+pub const CONTROL_PLANE: &str = "@control-plane";
+
 pub struct Playbook {
     pub name: String,
     pub description: Option<String>,

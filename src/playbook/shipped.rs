@@ -7,7 +7,14 @@ macro_rules! embed {
 }
 
 /// By path under `playbooks/`. Files in subfolders are parts that playbooks use.
-const FILES: &[(&str, &str)] = embed!["cert-rotate.yaml", "parts/reset-supervisor-certificate.yaml"];
+const FILES: &[(&str, &str)] = embed![
+    "cert-rotate.yaml",
+    "disk-grow.yaml",
+    "dns-fix.yaml",
+    "node-prep.yaml",
+    "registry-fix.yaml",
+    "parts/reset-supervisor-certificate.yaml"
+];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
     FILES.iter().filter(|(file, _)| !file.contains('/')).filter_map(|(file, _)| file.strip_suffix(".yaml"))

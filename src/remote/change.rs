@@ -4,7 +4,7 @@ use std::io::Read;
 use std::time::Duration;
 
 use super::LinkError;
-use super::observe::{output, run_script};
+use super::observe::{feed_curl, output, run_script};
 use super::quote::{print_bytes, quote};
 use super::shell::{Section, Shell};
 use crate::host::{Blob, Command, FileChange, FileState, Meta, Observation, Output, Probe, Problem, Storage};
@@ -186,6 +186,13 @@ impl Shell {
                 return Ok(Ok(format!("{open} && {} >>{stage}", print_bytes(bytes))));
             }
             Storage::OnHost(copy) => return Ok(Ok(format!("{open} && cat {} >>{stage}", quote(copy)))),
+            Storage::Url(request) => {
+                // In an exchange of its own, so that the host's locks are not held up while it lasts.
+                let fetch =
+                    format!("({open} && {}) 2>&1", feed_curl(request, &format!("curl -q -sS -g -fL -K - >>{stage}")));
+                let said = self.exchange(&[], &[fetch], request.timeout).await?[0].text(0);
+                return self.staged(path, &stage, &said).await;
+            }
             Storage::Nowhere => return Ok(Err(Problem::new(format!("no copy of the content of {path} was kept")))),
             Storage::Memory(bytes) => Box::new(std::io::Cursor::new(bytes.clone())),
             Storage::Local(file) => match std::fs::File::open(file) {
@@ -198,10 +205,18 @@ impl Shell {
         while said.is_empty() {
             chunk.clear();
             said = match source.by_ref().take(STREAM_CHUNK_BYTES).read_to_end(&mut chunk) {
-                Ok(0) => return Ok(Ok("true".into())),
+                Ok(0) => break,
                 Ok(_) => self.append(stage_path, &chunk).await?,
                 Err(error) => format!("cannot read the source: {error}"),
             };
+        }
+        self.staged(path, &stage, &said).await
+    }
+
+    /// `said` is what went wrong while the staging file was filled, if anything did.
+    async fn staged(&mut self, path: &str, stage: &str, said: &str) -> Outcome<String> {
+        if said.is_empty() {
+            return Ok(Ok("true".into()));
         }
         self.exchange(&[format!("rm -f {stage}")], &[], Duration::ZERO).await?;
         Ok(Err(

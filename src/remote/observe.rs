@@ -91,9 +91,7 @@ impl Batch<'_> {
             Probe::List(_) => format!("rk_list {subjects}"),
             Probe::Unit(_) => format!("timeout 30 systemctl show -p {UNIT_PROPERTIES} {subjects} 2>&1"),
             Probe::Run(command) => run_script(command),
-            Probe::Http(request) => {
-                format!("{} | rk_http {}", print_bytes(curl_options(request).as_bytes()), limits::OUTPUT_BYTES)
-            }
+            Probe::Http(request) => feed_curl(request, &format!("rk_http {}", limits::OUTPUT_BYTES)),
         }
     }
 
@@ -153,7 +151,16 @@ pub(super) fn output(command: &Command, section: &Section) -> Result<Output, Str
     Ok(Output { ending, stdout: section.text(0), stderr: if fields > 2 { section.text(1) } else { String::new() } })
 }
 
-pub(super) fn curl_options(request: &Request) -> String {
+/// Runs `curl`, which must read its options from stdin, for a request.
+pub(super) fn feed_curl(request: &Request, curl: &str) -> String {
+    let fed = format!("{} | {curl}", print_bytes(curl_options(request).as_bytes()));
+    match &request.trust {
+        Trust::CaPem(pem) => format!("{} | {{ {fed}; }} 5<&0", print_bytes(pem)),
+        _ => fed,
+    }
+}
+
+fn curl_options(request: &Request) -> String {
     let mut options = vec![("url", request.url.clone()), ("max-time", request.timeout.as_secs().max(1).to_string())];
     options.extend(request.headers.iter().map(|header| ("header", header.clone())));
     options.extend(
@@ -161,10 +168,12 @@ pub(super) fn curl_options(request: &Request) -> String {
     );
     options.extend(request.direct.then(|| ("noproxy", "*".into())));
     let mut switches = if request.verbose { "verbose\n".to_owned() } else { String::new() };
+    // Without a `capath` that holds no certificate, curl would go on trusting the system's authorities as well.
+    let only_trust = |path: &str| [("cacert", path.to_owned()), ("capath", "/proc/self/fdinfo".into())];
     match &request.trust {
         Trust::System => {}
-        // Without its own `capath`, curl would go on trusting the system's authorities as well.
-        Trust::CaFile(path) => options.extend([("cacert", path.clone()), ("capath", "/proc/self/fdinfo".into())]),
+        Trust::CaFile(path) => options.extend(only_trust(path)),
+        Trust::CaPem(_) => options.extend(only_trust("/dev/fd/5")),
         Trust::Unverified => switches += "insecure\n",
     }
     let escape = |value: &str| value.replace('\\', r"\\").replace('"', "\\\"").replace(['\n', '\r', '\0'], " ");
@@ -182,7 +191,7 @@ fn response(section: &Section) -> Response {
 
 fn session(section: &Section) -> Option<Session> {
     let identity = section.text(0);
-    let mut words = identity.splitn(3, ' ');
+    let mut words = identity.split('\n');
     let owed = (2..section.0.len()).filter_map(|field| {
         let text = section.text(field);
         let (name, record) = text.split_once(' ')?;
@@ -192,6 +201,7 @@ fn session(section: &Section) -> Option<Session> {
         uid: words.next()?.parse().ok()?,
         gid: words.next()?.parse().ok()?,
         state_dir: words.next()?.to_owned(),
+        home: words.next()?.to_owned(),
         locked_by: Some(section.text(1)).filter(|holder| !holder.is_empty()),
         owed: owed.collect(),
     })

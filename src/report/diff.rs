@@ -7,7 +7,7 @@ use similar::{ChangeTag, TextDiff};
 
 use super::Redactor;
 use super::mask::HIDDEN;
-use crate::host::{Blob, Disruption, FileChange, FileState, Meta, Op, split};
+use crate::host::{Blob, Disruption, FileChange, FileState, Meta, Op, Storage, split};
 
 const IRREVERSIBLE: &str = " (cannot be undone)";
 
@@ -31,8 +31,13 @@ pub fn describe(op: &Op, sensitive: bool, redactor: &Redactor) -> String {
     let gated = if matches!(op.disruption(), Some(Disruption::Node { .. })) { " (disrupts the node)" } else { "" };
     match op {
         Op::Service(_) => format!("{}{gated}\n", summarise(op)),
-        Op::Run(_) if sensitive => format!("run: {HIDDEN}{gated}{IRREVERSIBLE}\n"),
-        Op::Run(action) => format!("{}{gated}{IRREVERSIBLE}\n", redactor.mask(&action.summary).replace('\n', "\n  ")),
+        Op::Run(action) => {
+            let summary =
+                if sensitive { format!("run: {HIDDEN}") } else { redactor.mask(&action.summary).replace('\n', "\n  ") };
+            let lasting = if action.inverse.is_none() { IRREVERSIBLE } else { "" };
+            let hunks = action.diff.as_ref().filter(|_| !sensitive).map(|(old, new)| unified(old, new, redactor));
+            format!("{summary}{gated}{lasting}\n{}", hunks.unwrap_or_default())
+        }
         Op::File(change) => {
             let mut text = summarise(op).replace('\n', "\\n") + &attributes(change.before.meta(), change.after.meta());
             text += if change.restorable { "\n" } else { " (cannot be undone)\n" };
@@ -82,7 +87,9 @@ fn content(change: &FileChange, sensitive: bool, redactor: &Redactor) -> String 
     }
     let (Some(old), Some(new)) = (as_text(&change.before), as_text(&change.after)) else {
         let side = |blob: Option<&Blob>| match blob {
-            Some(blob) if blob.len == 0 => format!("SHA-256 {:.12}", blob.sha256),
+            Some(Blob { sha256, storage: Storage::Url(request), .. }) => {
+                format!("{}, SHA-256 {sha256:.12}", redactor.mask(&request.url))
+            }
             Some(blob) => format!("{} bytes, SHA-256 {:.12}", blob.len, blob.sha256),
             None => "nothing".into(),
         };
@@ -98,7 +105,7 @@ fn content(change: &FileChange, sensitive: bool, redactor: &Redactor) -> String 
 }
 
 /// Compares the real lines and shows the masked ones, so that a changed secret still shows as a change.
-pub fn unified(old: &str, new: &str, redactor: &Redactor) -> String {
+fn unified(old: &str, new: &str, redactor: &Redactor) -> String {
     let lines = |text: &str| text.split_inclusive('\n').map(String::from).collect::<Vec<_>>();
     let (shown_old, shown_new) = (lines(&redactor.mask(old)), lines(&redactor.mask(new)));
     let (old, new): (Vec<&str>, Vec<&str>) = (old.split_inclusive('\n').collect(), new.split_inclusive('\n').collect());

@@ -1,5 +1,7 @@
 //! `config.yaml` and its drop-ins, merged as RKE2 merges them.
 
+use std::collections::{BTreeSet, HashMap};
+
 use serde_json::{Map, Value};
 
 use crate::diagnostic::Diagnostic;
@@ -9,6 +11,8 @@ use crate::yaml;
 #[derive(Debug, Default)]
 pub struct Config {
     pub values: Map<String, Value>,
+    /// The file that last replaced each value.
+    pub origins: HashMap<String, String>,
     /// The files that exist, in the order in which they load.
     pub files: Vec<String>,
     /// Files that RKE2 cannot parse, and so will not start with. The rest still say where things are.
@@ -17,14 +21,21 @@ pub struct Config {
 
 impl Config {
     pub fn read(view: &View, main_file: &str) -> Result<Self, Halt> {
+        Self::read_with(view, main_file, None)
+    }
+
+    /// As it would be if one drop-in had this content.
+    pub fn read_with(view: &View, main_file: &str, drop_in: Option<(&str, &[u8])>) -> Result<Self, Halt> {
         let directory = format!("{main_file}.d");
         let _ = view.read(main_file);
-        let loads = |name: &String| {
-            name.rsplit_once('.').is_some_and(|(_, ending)| matches!(&*ending.to_lowercase(), "yaml" | "yml"))
+        let present = view.list(&directory)?.into_iter().filter(|name| loads(name)).map(|name| join(&directory, &name));
+        let drop_ins: BTreeSet<String> = present.chain(drop_in.map(|(path, _)| path.to_owned())).collect();
+        let content = |path: &str| match drop_in {
+            Some((changed, bytes)) if changed == path => Ok(Some(bytes.into())),
+            _ => view.read(path),
         };
-        let drop_ins = view.list(&directory)?.into_iter().filter(loads).map(|name| join(&directory, &name));
         let files: Vec<_> =
-            std::iter::once(main_file.to_owned()).chain(drop_ins).map(|path| (view.read(&path), path)).collect();
+            std::iter::once(main_file.to_owned()).chain(drop_ins).map(|path| (content(&path), path)).collect();
         let mut config = Self::default();
         for (content, path) in files {
             match content {
@@ -38,7 +49,12 @@ impl Config {
 
     fn add(&mut self, path: String, bytes: &[u8]) {
         match yaml::parse_bytes(&path, bytes).and_then(|root| root.entries().map(<[_]>::to_vec)) {
-            Ok(entries) => entries.iter().for_each(|entry| self.set(&entry.key, entry.value.to_json())),
+            Ok(entries) => {
+                for entry in entries {
+                    self.set(&entry.key, entry.value.to_json());
+                    self.origins.insert(entry.key.to_string(), path.clone());
+                }
+            }
             Err(error) => self.errors.push(error),
         }
         self.files.push(path);
@@ -67,7 +83,12 @@ impl Config {
     }
 }
 
-fn as_list(value: Value) -> Vec<Value> {
+/// Whether a file in the drop-in directory is configuration.
+pub fn loads(name: &str) -> bool {
+    name.rsplit_once('.').is_some_and(|(_, ending)| matches!(&*ending.to_lowercase(), "yaml" | "yml"))
+}
+
+pub fn as_list(value: Value) -> Vec<Value> {
     match value {
         Value::Array(items) => items,
         Value::Null => Vec::new(),

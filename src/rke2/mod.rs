@@ -6,6 +6,7 @@ pub mod config;
 pub mod etcd;
 pub mod health;
 mod node;
+pub mod registries;
 pub mod renewal;
 pub mod survey;
 

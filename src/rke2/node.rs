@@ -17,6 +17,10 @@ pub struct Node {
     pub role: Role,
     pub etcd: bool,
     pub control_plane: bool,
+    /// Its name in Kubernetes; None until it has joined.
+    pub name: Option<String>,
+    /// Configured with the CIS profile.
+    pub cis: bool,
     /// Provisioned by Rancher.
     pub rancher: bool,
     /// From the cluster's CA; None until the node has joined.
@@ -86,10 +90,9 @@ impl Node {
             other => other,
         });
         // Asked for now, because most nodes keep these in the usual place.
-        let _ = (
-            Config::read(view, "/etc/rancher/rke2/config.yaml"),
-            view.read("/var/lib/rancher/rke2/agent/server-ca.crt"),
-        );
+        let _ = Config::read(view, "/etc/rancher/rke2/config.yaml");
+        let _ =
+            ["server-ca", "serving-kubelet"].map(|name| view.read(&format!("/var/lib/rancher/rke2/agent/{name}.crt")));
         let units = units.into_iter().collect::<Result<Vec<_>, _>>()?;
         let running = units.iter().position(|unit| !unit.id.is_empty() && unit.exists() && !unit.is_stopped());
         if let Some(index) = running.or_else(|| units.iter().position(Unit::is_enabled)) {
@@ -132,6 +135,7 @@ impl Node {
         let switched =
             |key: &str| config.is_on(key) || unit.command_line.iter().any(|word| word.strip_prefix("--") == Some(key));
         let server = role == Role::Server;
+        let kubelet = view.read(&join(&data_dir, "agent/serving-kubelet.crt"));
         let authority = match view.read(&join(&data_dir, "agent/server-ca.crt"))? {
             None if server => view.read(&join(&data_dir, "server/tls/server-ca.crt"))?,
             found => found,
@@ -144,6 +148,9 @@ impl Node {
                 && config.text("datastore-endpoint").is_none()
                 && distribution == Distribution::Rke2,
             control_plane: server && !switched("disable-apiserver"),
+            name: kubelet?
+                .and_then(|pem| Certificate::from_pem(&pem).ok()?.subject.strip_prefix("CN=").map(String::from)),
+            cis: config.text("profile").is_some_and(|profile| profile.starts_with("cis")),
             rancher: config.files.iter().any(|file| file.ends_with("/50-rancher.yaml")),
             cluster: authority
                 .and_then(|pem| Certificate::from_pem(&pem).ok())
@@ -174,7 +181,7 @@ impl Node {
         node.and_then(|node| serde_json::to_value(node).ok()).unwrap_or_else(|| {
             serde_json::json!({
                 "distribution": null, "role": null, "etcd": false, "control_plane": false, "rancher": false, "cluster": null,
-                "unit": null, "binary": null, "data_dir": null, "config_dir": null, "config_file": null,
+                "name": null, "cis": false, "unit": null, "binary": null, "data_dir": null, "config_dir": null, "config_file": null,
             })
         })
     }

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Kind, Note, Plan, Step, Surroundings};
+use super::{Kind, Plan, Step, Surroundings, warn_or_fail};
 use crate::diagnostic::Diagnostic;
 use crate::host::{Halt, Problem, View};
 
@@ -33,10 +33,6 @@ impl Step for Assert {
     }
 
     fn plan(&self, _: &View) -> Result<Plan, Halt> {
-        match &self.broken {
-            None => Ok(Plan::default()),
-            Some(why) if self.warn => Ok(Plan::default().with_note(Note::Warning(why.trim_end().into()))),
-            Some(why) => Err(Problem::new(why.trim_end()).into()),
-        }
+        warn_or_fail(self.warn, self.broken.as_ref().map(|why| Problem::new(why.trim_end())))
     }
 }

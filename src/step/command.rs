@@ -91,6 +91,8 @@ impl Step for Command {
             ok_codes: self.ok_codes.clone(),
             touches: self.touches.as_ref().map(paths).transpose()?.map_or(Touches::Anything, Touches::Paths),
             disruption: disruptive.then_some(Disruption::NODE),
+            diff: None,
+            inverse: None,
         };
         Ok(Plan { repeats: self.always, ..Plan::of([Op::Run(action)]) })
     }

@@ -4,17 +4,32 @@
 mod assert;
 mod clock;
 mod command;
+mod containerd_hosts;
+mod disk_grow;
+mod disk_space;
+mod download;
 mod etcd_snapshot;
 mod file;
+mod image_pull;
+mod kernel_module;
+mod kube;
+mod kube_run;
 mod line;
 mod query;
+mod reach;
+mod registry_login;
+mod resolver;
 mod rke2_certificates;
+mod rke2_config;
 mod rke2_discard;
 mod rke2_health;
 mod rke2_recreate;
+mod rke2_registries;
 mod rke2_restart;
 pub mod service;
+pub mod sysctl;
 mod target;
+mod virtual_disk;
 mod wait;
 mod yaml;
 
@@ -24,7 +39,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use crate::diagnostic::Diagnostic;
-use crate::host::{Blob, Halt, Op, Output, View};
+use crate::host::{Blob, Halt, Op, Output, Problem, Trust, View};
 use crate::yaml::Node;
 
 pub static KINDS: &[Kind] = &[
@@ -43,6 +58,22 @@ pub static KINDS: &[Kind] = &[
     rke2_health::KIND,
     rke2_recreate::KIND,
     rke2_restart::KIND,
+    containerd_hosts::KIND,
+    disk_grow::KIND,
+    disk_space::KIND,
+    download::KIND,
+    image_pull::KIND,
+    kernel_module::KIND,
+    kube::KIND,
+    kube_run::KIND,
+    reach::KIND,
+    registry_login::KIND,
+    resolver::KIND,
+    rke2_config::KIND,
+    rke2_registries::KIND,
+    virtual_disk::KIND,
+    sysctl::KIND,
+    kube::GET,
 ];
 
 pub fn kind(name: &str) -> Option<&'static Kind> {
@@ -117,6 +148,8 @@ pub struct Plan {
     pub notes: Vec<Note>,
     /// The step asks for these operations every time. Otherwise it must ask for none once they are done.
     pub repeats: bool,
+    /// What to change in Rancher, should it own a file that is written.
+    pub lasting_change: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -160,4 +193,23 @@ fn exactly_one(given: &[(&str, bool)]) -> Result<(), Diagnostic> {
     }
     let names: Vec<String> = given.iter().map(|(name, _)| format!("`{name}`")).collect();
     Err(Diagnostic::new(format!("this step needs exactly one of {}", names.join(", "))))
+}
+
+/// Trusts the authority in a local file, if one is named, and otherwise those of the host.
+fn trust_in(surroundings: &dyn Surroundings, key: &str, path: Option<&str>) -> Result<Trust, Diagnostic> {
+    let Some(path) = path.filter(|_| surroundings.is_complete()) else { return Ok(Trust::System) };
+    match surroundings.file(key, path)?.bytes() {
+        Some(pem) if crate::rke2::certificate::Certificate::from_pem(pem).is_ok() => Ok(Trust::CaPem(pem.clone())),
+        _ => Err(Diagnostic::new(format!("{path} holds no PEM certificate"))),
+    }
+}
+
+/// For a check that has `warn`. `register` keeps whether it `passed`.
+fn warn_or_fail(warn: bool, problem: Option<Problem>) -> Result<Plan, Halt> {
+    let plan = Plan::default().with_output(serde_json::json!({"passed": problem.is_none()}));
+    match problem {
+        None => Ok(plan),
+        Some(problem) if warn => Ok(plan.with_note(Note::Warning(problem.to_string()))),
+        Some(problem) => Err(problem.into()),
+    }
 }

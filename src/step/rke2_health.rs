@@ -15,6 +15,9 @@ pub const KIND: Kind = Kind::reading::<Health>("rke2_health", "checks");
 struct Health {
     /// By default all but `calico`. Those that do not apply to the node's role are left out.
     checks: Option<Vec<Check>>,
+    /// Look once and warn, instead of waiting and failing.
+    #[serde(default)]
+    warn: bool,
 }
 
 impl Step for Health {
@@ -23,14 +26,13 @@ impl Step for Health {
         let usual: Vec<Check> = Check::ALL.into_iter().filter(|check| *check != Check::Calico).collect();
         let results = health::run(view, &*Node::require(view)?, self.checks.as_deref().unwrap_or(&usual))?;
         let complaints: Vec<String> = results.iter().filter_map(health::Outcome::complaint).collect();
-        if complaints.is_empty() {
-            Ok(Plan::default())
-        } else {
-            Err(Problem::new("the node is not healthy").evidence(complaints).into())
-        }
+        super::warn_or_fail(
+            self.warn,
+            (!complaints.is_empty()).then(|| Problem::new("the node is not healthy").evidence(complaints)),
+        )
     }
 
     fn patience(&self) -> Option<Duration> {
-        Some(Duration::from_secs(180))
+        (!self.warn).then_some(Duration::from_secs(180))
     }
 }

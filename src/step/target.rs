@@ -22,7 +22,7 @@ impl<'t> Target<'t> {
 
     /// `content` None keeps what the file holds.
     pub fn write(&self, view: &View, content: Option<Blob>) -> Result<Vec<Op>, Halt> {
-        let large = content.as_ref().is_none_or(|content| content.len > limits::TEXT_FILE_BYTES as u64);
+        let large = content.as_ref().is_none_or(|content| content.bytes().is_none());
         let found = if large { view.hashed_state(self.path) } else { view.state(self.path, true) };
         let ids = self.ids(view);
         let (path, before) = found?;

@@ -1,9 +1,9 @@
 //! Renders `{{ … }}` once. A result is data and is never rendered again.
 
 mod filters;
+mod reads;
 
-use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::LazyLock;
 
@@ -113,7 +113,7 @@ fn sole_expression(text: &str) -> Option<&str> {
 
 pub fn render_text(text: &str, span: &Span, names: &dyn Names) -> Result<Option<String>, Diagnostic> {
     let template = ENVIRONMENT.template_from_str(text).map_err(|error| invalid(&error, span))?;
-    let usage = Usage { text, span, names, paths: paths_in(text.to_owned(), || template.undeclared_variables(true)) };
+    let usage = Usage { text, span, names, reads: reads::of(text.to_owned()) };
     let Some(context) = usage.context()? else { return Ok(None) };
     let mut output = Bounded(Vec::new());
     match template.render_captured_to(context, &mut output) {
@@ -128,12 +128,7 @@ pub fn render_text(text: &str, span: &Span, names: &dyn Names) -> Result<Option<
 
 fn evaluate(text: &str, span: &Span, names: &dyn Names) -> Result<Option<Value>, Diagnostic> {
     let expression = ENVIRONMENT.compile_expression(text).map_err(|error| invalid(&error, span))?;
-    let usage = Usage {
-        text,
-        span,
-        names,
-        paths: paths_in(format!("{{{{{text}}}}}"), || expression.undeclared_variables(true)),
-    };
+    let usage = Usage { text, span, names, reads: reads::of(format!("{{{{ {text} }}}}")) };
     let Some(context) = usage.context()? else { return Ok(None) };
     let value = expression.eval(context).and_then(|value| filters::require_defined(&value).map(|()| value));
     value.map(Some).map_err(|error| usage.explain(&error))
@@ -158,31 +153,22 @@ pub fn guards(text: &str, name: &str) -> bool {
     })
 }
 
-/// The dotted names that a template reads. Finding them means parsing again, and a fleet renders each text many times.
-fn paths_in<P: IntoIterator<Item = String>>(template: String, find: impl FnOnce() -> P) -> Rc<[String]> {
-    thread_local!(static FOUND: RefCell<HashMap<String, Rc<[String]>>> = RefCell::default());
-    FOUND.with_borrow_mut(|found| {
-        let sorted = || find().into_iter().collect::<BTreeSet<String>>().into_iter().collect();
-        found.entry(template).or_insert_with(sorted).clone()
-    })
-}
-
 struct Usage<'u> {
     text: &'u str,
     span: &'u Span,
     names: &'u dyn Names,
-    paths: Rc<[String]>,
+    reads: Rc<reads::Reads>,
 }
 
 impl Usage<'_> {
     fn roots(&self) -> impl Iterator<Item = &str> {
-        self.paths.iter().filter_map(|path| path.split('.').next())
+        self.reads.paths.iter().filter_map(|path| path.split('.').next())
     }
 
     fn context(&self) -> Result<Option<Value>, Diagnostic> {
         let mut values = BTreeMap::new();
         let mut known = true;
-        for name in self.roots() {
+        for name in self.roots().chain(self.reads.perhaps.iter().map(String::as_str)) {
             match self.names.lookup(name)? {
                 Lookup::Found(value) => drop(values.insert(name.to_owned(), value)),
                 Lookup::Unknown => {
@@ -191,6 +177,7 @@ impl Usage<'_> {
                 }
                 Lookup::Undefined
                     if guards(self.text, name) || ENVIRONMENT.globals().any(|(global, _)| global == name) => {}
+                Lookup::Undefined if self.reads.perhaps.contains(name) => {}
                 Lookup::Undefined => return Err(self.undefined(name, name, &self.names.all())),
             }
         }
@@ -200,6 +187,7 @@ impl Usage<'_> {
     fn check_attributes(&self, name: &str) -> Result<(), Diagnostic> {
         let Some(attributes) = self.names.attributes(name) else { return Ok(()) };
         let used = self
+            .reads
             .paths
             .iter()
             .filter_map(|path| Some((path, path.strip_prefix(name)?.strip_prefix('.')?.split('.').next()?)));
@@ -239,7 +227,7 @@ impl Usage<'_> {
             None
         };
         let undefined = error.kind() == ErrorKind::UndefinedError;
-        self.paths.iter().filter(|_| undefined).find_map(missing).unwrap_or_else(|| invalid(error, self.span))
+        self.reads.paths.iter().filter(|_| undefined).find_map(missing).unwrap_or_else(|| invalid(error, self.span))
     }
 }
 

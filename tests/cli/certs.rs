@@ -13,7 +13,7 @@ fn certificate(from_days: i64, to_days: i64) -> String {
 }
 
 /// A node whose `unit` is active with its data under the sandbox, and on which no port answers.
-fn node(unit: &str) -> Sandbox {
+pub fn node(unit: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.program("bin/curl", "exit 7");
     sandbox.program("bin/systemctl", &format!(r#"shift 3; for unit; do

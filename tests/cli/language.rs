@@ -225,3 +225,38 @@ fn only_a_written_null_removes_a_key() {
     sandbox.apply("").exits(0);
     assert_eq!(sandbox.read("f.yaml").unwrap(), "a: 1\n");
 }
+
+#[test]
+fn registry_edits_keep_all_other_content() {
+    let sandbox = crate::certs::node("rke2-agent");
+    sandbox
+        .write("config.yaml", "private-registry: $ROOT/registries.yaml")
+        .playbook("steps:\n  - rke2_registries: {url: 'http://r:5000', mirrors: [docker.io, quay.io]}");
+    let before = "# ours\nmirrors:\n  docker.io:\n    endpoint:\n      - \"https://cache\" # keep\n    rewrite:\n      \"^a/(.*)\": \"b/$1\"\nconfigs:\n  cache: {tls: {ca_file: /c}}\n";
+    sandbox
+        .write("registries.yaml", before)
+        .apply("")
+        .exits(0)
+        .says("docker.io: http://r:5000/v2, then https://cache/v2");
+    let after = sandbox.read("registries.yaml").unwrap();
+    assert_eq!(
+        after.lines().filter(|line| before.lines().any(|old| old == *line) && !line.ends_with("endpoint:")).count(),
+        before.lines().count() - 1,
+        "{after}"
+    );
+    sandbox.apply("").exits(0).has_hosts("here=ok");
+}
+
+#[test]
+fn variables_are_found_in_every_kind_of_expression() {
+    let sandbox = Sandbox::new();
+    sandbox.playbook("
+vars: {a: abcd, b: 1, c: [x], d: e, f: g, h: i, j: k, l: m}
+steps:
+  - file:
+      path: $ROOT/out
+      content: '{{ a[b:] }}{{ {d: f}[d] }}{% for x in c if h %}{{ x }}{% endfor %}{% set y = j %}{{ y }}{% filter replace(\"z\", l) %}z{% endfilter %}'
+");
+    sandbox.apply("").exits(0);
+    assert_eq!(sandbox.read("out").unwrap(), "bcdgxkm");
+}

@@ -1,9 +1,7 @@
 //! `cert-rotate`, confirmed by `openssl` and `curl` on the nodes.
 
-use crate::lab::{DATA, Lab, SERVERS, invocations, lab, on};
+use crate::lab::{DATA, Lab, NODES, SERVERS, invocations, lab, on};
 use crate::support::{Ran, items, repository};
-
-const NODES: [&str; 4] = ["server-1", "server-2", "server-3", "agent-1"];
 
 fn rotate(lab: &Lab, flags: &str) -> Ran {
     lab.run(&format!(

@@ -6,6 +6,7 @@ use std::sync::{Mutex, MutexGuard};
 use crate::support::{Ran, Sandbox, eventually, repository, run};
 
 pub const SERVERS: [&str; 3] = ["server-1", "server-2", "server-3"];
+pub const NODES: [&str; 4] = ["server-1", "server-2", "server-3", "agent-1"];
 pub const DATA: &str = "/var/lib/rancher/rke2";
 
 /// The options of the lab that is up and healthy.
@@ -29,6 +30,11 @@ pub fn try_on(host: &str, command: &str) -> Ran {
 #[track_caller]
 pub fn on(host: &str, command: &str) -> String {
     try_on(host, command).exits(0).stdout.trim_end().to_owned()
+}
+
+#[track_caller]
+pub fn kubectl(arguments: &str) -> String {
+    on("server-1", &format!("{DATA}/bin/kubectl --kubeconfig /etc/rancher/rke2/rke2.yaml {arguments}"))
 }
 
 /// Changes whenever RKE2 restarts on one of them.
@@ -70,6 +76,19 @@ impl Lab {
     pub fn playbook(&self, name: &str, text: &str) -> String {
         self.sandbox.write(&format!("{name}.yaml"), text);
         format!("apply {name}.yaml -o json")
+    }
+
+    /// The dry run shows drift, the apply succeeds, and a second one changes and restarts nothing. Returns the apply.
+    #[track_caller]
+    pub fn repair(&self, playbook: &str) -> Ran {
+        let apply = |flags: &str| self.run(&format!("apply {playbook} {flags}"));
+        let predicted = apply("--dry-run --fail-on-change").exits(3);
+        let repaired = apply("").exits(0);
+        let running = invocations(&NODES);
+        apply("--fail-on-change").exits(0).says("Nothing was changed");
+        assert_eq!(invocations(&NODES), running);
+        println!("{}{}", predicted.stdout, repaired.all());
+        repaired
     }
 
     pub fn await_servers(&self) {

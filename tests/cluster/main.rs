@@ -4,6 +4,7 @@
 mod cert_rotate;
 mod hosts;
 mod lab;
+mod node_repairs;
 mod quorum;
 #[path = "../support/mod.rs"]
 mod support;

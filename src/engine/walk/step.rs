@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 use serde_json::{Map, Value};
 
 use super::{Mode, Walk};
-use crate::engine::Stop;
 use crate::engine::perform::Job;
+use crate::engine::{Stop, policy};
 use crate::host::{Halt, Op, Problem};
 use crate::inventory::HostId;
-use crate::playbook::{Instance, Readiness, Section, Task};
+use crate::playbook::{CONTROL_PLANE, Instance, Readiness, Section, Task};
 use crate::report::{self, StepStatus};
-use crate::rke2::is_bootstrap_file;
+use crate::rke2::Node;
 use crate::scalar::Period;
 use crate::step::{Note, Plan, Step, command_output};
 
@@ -95,7 +95,7 @@ impl Walk<'_> {
         certain: bool,
         tally: &mut Tally,
     ) -> Result<(), Stop> {
-        let target = self.target_of(instance)?;
+        let target = self.target_of(instance).await?;
         let call = Call { name: &instance.name, target, timeout: instance.timeout, sensitive: task.sensitive };
         match &instance.readiness {
             Readiness::Skipped => tally.skipped = true,
@@ -127,20 +127,35 @@ impl Walk<'_> {
         Ok(())
     }
 
-    fn target_of(&mut self, instance: &Instance) -> Result<HostId, Problem> {
-        let Some(name) = &instance.delegate_to else { return Ok(self.id) };
-        let target = self
-            .run
-            .fleet
-            .inventory
-            .find(name)
-            .ok_or_else(|| Problem::new(format!("the inventory has no host `{name}`")))?;
+    async fn target_of(&mut self, instance: &Instance) -> Result<HostId, Stop> {
+        let target = match instance.delegate_to.as_deref() {
+            None => return Ok(self.id),
+            Some(CONTROL_PLANE) => self.control_plane().await?,
+            Some(name) => self
+                .run
+                .fleet
+                .inventory
+                .find(name)
+                .ok_or_else(|| Problem::new(format!("the inventory has no host `{name}`")))?,
+        };
         let pending = self.forecast.is_pending() && self.is_predicting();
         let view = self.views.entry(target).or_default();
         if pending {
             view.predict_unknown(false);
         }
         Ok(target)
+    }
+
+    /// This node if it is one; otherwise one of its cluster's, a healthy one if there is any.
+    async fn control_plane(&mut self) -> Result<HostId, Stop> {
+        let node = self.resolve(|walk| Node::require(walk.view())).await??;
+        if node.control_plane {
+            return Ok(self.id);
+        }
+        let found = self.run.cluster(self.id, &node).await.roster.control_plane(self.run.fleet).await;
+        Ok(found.ok_or_else(|| {
+            Problem::new("no control-plane node of this cluster answers over SSH").hint("add one to the inventory")
+        })?)
     }
 
     /// Tries again for as long as the step's patience or its `retries` last.
@@ -227,7 +242,7 @@ impl Walk<'_> {
     }
 
     async fn plan(&mut self, step: &dyn Step, target: HostId) -> Result<Result<Plan, Halt>, Stop> {
-        self.resolve(|walk| step.plan(&walk.views[&target]).and_then(protect_bootstrap_files)).await
+        self.resolve(|walk| policy::plan(step, &walk.views[&target])).await
     }
 
     fn predict(&mut self, task: &Task, target: HostId, ops: &[Op], certain: bool) {
@@ -286,19 +301,4 @@ impl Walk<'_> {
         }
         Ok(())
     }
-}
-
-fn protect_bootstrap_files(plan: Plan) -> Result<Plan, Halt> {
-    let written = plan.ops.iter().find_map(|op| match op {
-        Op::File(change) if is_bootstrap_file(&change.path) && change.before.content() != change.after.content() => {
-            Some(&change.path)
-        }
-        _ => None,
-    });
-    let Some(path) = written else { return Ok(plan) };
-    let problem = Problem::new(format!("{path} is one of the cluster's bootstrap files, which rkefix never writes"));
-    Err(Halt::Refused(
-        problem
-            .hint("a server whose copy differs from the datastore's does not start; see `rke2 certificate rotate-ca`"),
-    ))
 }

@@ -1,0 +1,126 @@
+name: node-prep
+description: Prepare a host for RKE2, or put its prerequisites back.
+
+inputs:
+  rancher_url: {type: url, default: null, description: Check the way to Rancher}
+  registry_url: {type: url, default: null, description: Check the way to the registry}
+  cis_profile:
+    type: boolean
+    default: false
+    description: Prepare for the CIS profile even if the node's configuration does not set it yet
+  disable_swap: {type: boolean, default: false, description: "Turn swap off, now and in /etc/fstab"}
+  disable_firewalld: {type: boolean, default: false, description: Stop and disable firewalld}
+  max_clock_skew:
+    type: duration
+    default: 60s
+    description: Warn of a clock that differs from this machine's by more
+
+vars:
+  cis: "{{ cis_profile or node.cis }}"
+  cni_interfaces: [flannel*, cali*, tunl*, vxlan.calico, vxlan-v6.calico, wireguard.cali, wg-v6.cali]
+
+steps:
+  - name: Check the clock
+    clock: {max_skew: "{{ max_clock_skew }}", warn: true}
+
+  - name: Check the disk
+    disk_space:
+      paths: "{{ node.data_dir or '/var/lib/rancher' }}"
+      min_size: "{{ '30G' if node.role != 'agent' else none }}"
+
+  - name: Check the way to Rancher
+    reach: {url: "{{ rancher_url }}/ping", warn: true}
+    when: rancher_url
+
+  - name: Check the way to the registry
+    reach: {url: "{{ registry_url }}", warn: true}
+    when: registry_url
+
+  - name: Look for swap
+    query: {run: [grep, -c, ^/, /proc/swaps], ok_codes: [0, 1, 2]}
+    register: swap
+
+  - name: Look for firewalld
+    query: {run: [systemctl, is-active, firewalld], ok_codes: [0, 3, 4]}
+    register: firewalld
+
+  - name: Look for NetworkManager
+    query: {run: [systemctl, is-active, NetworkManager], ok_codes: [0, 3, 4]}
+    register: network_manager
+
+  - name: Report swap
+    assert:
+      that: swap.code != 0 or disable_swap
+      warn: true
+      message: Swap is on. RKE2 tolerates it; disable_swap=true turns it off.
+
+  - name: Report firewalld
+    assert:
+      that: firewalld.code != 0 or disable_firewalld
+      warn: true
+      message: firewalld is running, and conflicts with the default CNI; disable_firewalld=true stops it.
+
+  - name: Load the kernel modules
+    kernel_module: [overlay, br_netfilter, nf_conntrack]
+
+  - name: Turn forwarding on
+    sysctl:
+      values:
+        net.ipv4.conf.all.forwarding: 1
+        net.ipv4.conf.default.forwarding: 1
+        net.bridge.bridge-nf-call-iptables: 1
+
+  - name: Raise the inotify limits
+    sysctl:
+      values: {fs.inotify.max_user_instances: 8192, fs.inotify.max_user_watches: 524288}
+      at_least: true
+
+  - name: Keep NetworkManager off the CNI's interfaces
+    file:
+      path: /etc/NetworkManager/conf.d/rke2-canal.conf
+      mode: "0644"
+      content: |
+        [keyfile]
+        unmanaged-devices=interface-name:{{ cni_interfaces | join(';interface-name:') }}
+    when: network_manager.code == 0
+    register: unmanaged
+    notify: Reload NetworkManager
+
+  - name: Disable nm-cloud-setup
+    service: {name: "{{ item }}", state: stopped, enabled: false}
+    loop: [nm-cloud-setup.timer, nm-cloud-setup.service]
+    register: cloud_setup
+
+  - name: Say when a reboot is needed
+    assert:
+      that: not (node.cluster and (unmanaged.changed or cloud_setup.changed))
+      warn: true
+      message: RKE2 has already run here, so these network changes take full effect only after a reboot.
+
+  - name: Set the CIS profile's kernel settings
+    sysctl:
+      values: {vm.panic_on_oom: 0, vm.overcommit_memory: 1, kernel.panic: 10, kernel.panic_on_oops: 1}
+    when: cis
+
+  - name: Create the CIS profile's etcd user
+    command:
+      run: [useradd, --system, --user-group, --no-create-home, --shell, /sbin/nologin, etcd]
+      unless: [id, etcd]
+      touches: [/etc/passwd, /etc/group, /etc/shadow, /etc/gshadow]
+    when: cis
+
+  - name: Take swap out of /etc/fstab
+    line: {path: /etc/fstab, match: '^\s*[^#\s]\S*\s+\S+\s+swap\s', state: absent}
+    when: disable_swap
+
+  - name: Turn swap off
+    command: {run: [swapoff, -a], unless: "! grep -q ^/ /proc/swaps", touches: []}
+    when: disable_swap and swap.code == 0
+
+  - name: Disable firewalld
+    service: {name: firewalld, state: stopped, enabled: false}
+    when: disable_firewalld
+
+handlers:
+  - name: Reload NetworkManager
+    service: {name: NetworkManager, state: reloaded}

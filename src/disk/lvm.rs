@@ -1,0 +1,56 @@
+//! What LVM's tools report.
+
+use super::Size;
+use crate::host::{Command, Halt, View};
+
+pub struct Volume {
+    pub group: String,
+    name: String,
+    pub size: Size,
+    pub group_free: Size,
+    pub thin: bool,
+}
+
+pub struct Physical {
+    pub node: String,
+    pub size: Size,
+}
+
+/// A change that does not first write a backup to `/etc`, which may be what is full.
+pub fn command<'w>(words: impl IntoIterator<Item = &'w str>) -> Command {
+    Command::argv(words.into_iter().chain(["--autobackup", "n"]))
+}
+
+fn report(view: &View, words: &[&str]) -> Result<Vec<Vec<String>>, Halt> {
+    let output =
+        view.inspect(&Command::argv(words.iter().copied().chain(["--noheadings", "--units", "b", "--nosuffix"])))?;
+    Ok(output.stdout.lines().map(|line| line.split_whitespace().map(String::from).collect()).collect())
+}
+
+fn size(text: &str) -> Option<Size> {
+    text.parse().ok().filter(|bytes| *bytes < 1 << 60).map(Size)
+}
+
+impl Volume {
+    /// None if the device is no logical volume.
+    pub fn at(view: &View, device: &str) -> Result<Option<Self>, Halt> {
+        let rows = report(view, &["lvs", "-o", "vg_name,lv_name,lv_size,vg_free,lv_attr", device])?;
+        Ok(rows.into_iter().find_map(|row| {
+            let [group, name, bytes, free, attributes] = row.try_into().ok()?;
+            Some(Self { size: size(&bytes)?, group_free: size(&free)?, thin: attributes.starts_with('V'), group, name })
+        }))
+    }
+
+    pub fn path(&self) -> String {
+        format!("{}/{}", self.group, self.name)
+    }
+}
+
+pub fn physical_volumes(view: &View, group: &str) -> Result<Vec<Physical>, Halt> {
+    let rows = report(view, &["pvs", "-o", "vg_name,pv_name,pv_size"])?;
+    let physical = |row: Vec<String>| {
+        let [of, node, bytes] = row.try_into().ok()?;
+        Some(Physical { node, size: size(&bytes)? }).filter(|_| of == group)
+    };
+    Ok(rows.into_iter().filter_map(physical).collect())
+}

@@ -1,0 +1,167 @@
+//! The layers under a filesystem (disk, partition, LVM) and how far each can grow. Pure.
+//!
+//! Sizes come from sysfs and from the tools' own reports. Each layer is told what the one below it will have, so a dry
+//! run shows the sizes at the end of the whole chain.
+
+mod device;
+mod filesystem;
+pub mod lvm;
+mod size;
+
+use crate::host::{Action, Command, Halt, Op, View};
+use device::Device;
+pub use filesystem::Filesystem;
+pub use size::Size;
+
+/// Less than this is left alone: partition tables, extents and allocation groups all round.
+const WORTH_GROWING: u64 = 16 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Layer {
+    /// Makes the kernel see that a SCSI disk has been enlarged.
+    Disk,
+    Partition,
+    Lvm,
+    Filesystem,
+}
+
+/// All that growing some filesystems takes, bottom up.
+#[derive(Default)]
+pub struct Growth {
+    pub ops: Vec<(Layer, Op)>,
+    /// Why something cannot grow.
+    pub obstacles: Vec<String>,
+    /// The size that the disks are about to have, if the kernel does not see it yet.
+    disk_size: Option<Size>,
+    /// Volume groups whose free space has been given out.
+    spent: Vec<String>,
+}
+
+impl Growth {
+    pub fn plan(view: &View, filesystems: &[Filesystem], disk_size: Option<Size>) -> Result<Self, Halt> {
+        let mut growth = Self { disk_size, ..Self::default() };
+        for filesystem in filesystems {
+            let undone = growth.ops.len();
+            match growth.filesystem(view, filesystem) {
+                Err(Halt::Refused(problem)) => {
+                    growth.ops.truncate(undone);
+                    growth.obstacles.push(format!("{} cannot be grown: {}", filesystem.mount_point, problem.why));
+                }
+                outcome => outcome?,
+            }
+        }
+        Ok(growth)
+    }
+
+    fn filesystem(&mut self, view: &View, filesystem: &Filesystem) -> Result<(), Halt> {
+        let device = Device::by_number(view, &filesystem.device_number)?;
+        let (present, command) = filesystem.size_and_growth(view, &device.node)?;
+        let room = self.device(view, &device)?;
+        self.add(
+            Layer::Filesystem,
+            &format!("{} on {}", filesystem.kind, filesystem.mount_point),
+            present,
+            room,
+            command,
+        );
+        Ok(())
+    }
+
+    /// Plans the growth of a device and of all under it, and returns the size that it will have.
+    fn device(&mut self, view: &View, device: &Device) -> Result<Size, Halt> {
+        if device.is_logical_volume(view)? {
+            return self.logical_volume(view, device);
+        }
+        if !device.slaves(view)?.is_empty() {
+            return Err(unsupported(format!("{} is encrypted, RAID or multipath", device.node)));
+        }
+        let Some(partition) = device.partition(view)? else { return self.disk(view, device) };
+        let disk_size = self.disk(view, &partition.disk)?;
+        let room = Size(partition.next_start.unwrap_or(disk_size.0).saturating_sub(partition.start));
+        if partition.next_start.is_some()
+            && disk_size.0.saturating_sub(partition.last_end) >= WORTH_GROWING
+            && room.0 < device.size.0 + WORTH_GROWING
+        {
+            self.obstacles.push(format!(
+                "{} has free space at its end, but another partition lies behind {}",
+                partition.disk.node, device.node
+            ));
+        }
+        // It needs temporary space, which a full root lacks.
+        let command = Command {
+            env: vec![("TMPDIR".into(), "/run".into())],
+            ..Command::argv(["growpart", &partition.disk.node, &partition.number])
+        };
+        if room.0 >= device.size.0 + WORTH_GROWING
+            && !view.inspect(&Command::argv(["sh", "-c", "command -v growpart"]))?.succeeded()
+        {
+            return Err(crate::host::Problem::new("growpart is not installed")
+                .hint("it is in cloud-guest-utils or cloud-utils-growpart")
+                .into());
+        }
+        Ok(self.add(Layer::Partition, &format!("the partition {}", device.node), device.size, room, command))
+    }
+
+    fn disk(&mut self, view: &View, disk: &Device) -> Result<Size, Halt> {
+        let Some(expected) = self.disk_size.filter(|size| size.0 >= disk.size.0 + WORTH_GROWING) else {
+            return Ok(disk.size);
+        };
+        // A virtio disk has no such file, and shows its new size by itself.
+        let rescan = disk.attribute("device/rescan");
+        if view.exists(&rescan)? {
+            let command = Command { stdin: Some(b"1\n".into()), ..Command::argv(["tee", &rescan]) };
+            self.add(Layer::Disk, &format!("the kernel's view of {}", disk.node), disk.size, expected, command);
+        }
+        Ok(expected)
+    }
+
+    fn logical_volume(&mut self, view: &View, device: &Device) -> Result<Size, Halt> {
+        let volume = lvm::Volume::at(view, &device.node)?
+            .filter(|volume| !volume.thin)
+            .ok_or_else(|| unsupported("it is a thin volume, or LVM's tools are missing"))?;
+        if self.spent.contains(&volume.group) {
+            return Ok(volume.size);
+        }
+        let mut free = volume.group_free.0;
+        for physical in lvm::physical_volumes(view, &volume.group)? {
+            let room = self.device(view, &Device::by_path(view, &physical.node)?)?;
+            let command = lvm::command(["pvresize", &physical.node]);
+            free +=
+                self.add(Layer::Lvm, &format!("the physical volume {}", physical.node), physical.size, room, command).0
+                    - physical.size.0;
+        }
+        self.spent.push(volume.group.clone());
+        let command = lvm::command(["lvextend", "--extents", "+100%FREE", &volume.path()]);
+        Ok(self.add(
+            Layer::Lvm,
+            &format!("the logical volume {}", volume.path()),
+            volume.size,
+            Size(volume.size.0 + free),
+            command,
+        ))
+    }
+
+    /// Never shrinks. Returns the size afterwards.
+    fn add(&mut self, layer: Layer, what: &str, present: Size, room: Size, command: Command) -> Size {
+        if room.0 < present.0 + WORTH_GROWING {
+            return present;
+        }
+        // growpart exits with 1 for "no change", which the look afterwards then catches.
+        let ok_codes = if layer == Layer::Partition { vec![0, 1] } else { vec![0] };
+        let command = command.within(std::time::Duration::from_secs(900));
+        let op = Op::Run(Action { ok_codes, ..Action::new(format!("grow {what}: {present} -> {room}"), command) });
+        if !self.ops.contains(&(layer, op.clone())) {
+            self.ops.push((layer, op));
+        }
+        room
+    }
+}
+
+/// Leaves this filesystem alone, and goes on with the next.
+fn unsupported(why: impl Into<String>) -> Halt {
+    Halt::Refused(crate::host::Problem::new(why))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,74 @@
+//! A host made of tables, for tests of steps whose real counterpart no lab can offer.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::{Ending, Entry, Halt, Meta, Observation, Output, Probe, Session, Unit, View};
+
+#[derive(Clone, Default)]
+pub struct FakeHost {
+    files: BTreeMap<String, String>,
+    links: BTreeMap<String, String>,
+    /// Output by a fragment of the command. Any other command is not found.
+    commands: Vec<(String, String)>,
+}
+
+impl FakeHost {
+    pub fn file(mut self, path: &str, content: impl ToString) -> Self {
+        self.files.insert(path.into(), content.to_string());
+        self
+    }
+
+    pub fn link(mut self, path: &str, target: &str) -> Self {
+        self.links.insert(path.into(), target.into());
+        self
+    }
+
+    pub fn command(mut self, fragment: &str, stdout: &str) -> Self {
+        self.commands.insert(0, (fragment.into(), stdout.into()));
+        self
+    }
+
+    pub fn answer<T>(&self, question: impl Fn(&View) -> Result<T, Halt>) -> Result<T, Halt> {
+        let mut view = View::default();
+        loop {
+            let (answer, wanted) = (question(&view), view.take_wanted());
+            if wanted.is_empty() {
+                return answer;
+            }
+            view.learn(wanted.into_iter().map(|probe| (probe.clone(), self.observe(&probe))));
+        }
+    }
+
+    fn children(&self, path: &str) -> Vec<String> {
+        let prefix = super::join(path, "");
+        self.files
+            .keys()
+            .chain(self.links.keys())
+            .filter_map(|known| Some(known.strip_prefix(&prefix)?.split('/').next()?.to_owned()))
+            .collect()
+    }
+
+    fn observe(&self, probe: &Probe) -> Observation {
+        let meta = Meta { mode: 0o644, uid: 0, gid: 0 };
+        match probe {
+            Probe::Session => Observation::Session(Rc::new(Session::default())),
+            Probe::Clock => Observation::Clock(jiff::SignedDuration::ZERO),
+            Probe::Stat(path) => Observation::Entry(match (self.files.get(path), self.links.get(path)) {
+                (Some(content), _) => Entry::File { meta, len: content.len() as u64 },
+                (_, Some(target)) => Entry::Link { target: target.clone() },
+                _ if self.children(path).is_empty() => Entry::Absent,
+                _ => Entry::Directory { meta, searchable: true },
+            }),
+            Probe::Read(path) => Observation::Bytes(self.files.get(path).map_or("", String::as_str).as_bytes().into()),
+            Probe::List(path) => Observation::Names(self.children(path).into()),
+            Probe::Unit(_) => Observation::Unit(Rc::new(Unit { load_state: "not-found".into(), ..Unit::default() })),
+            Probe::Run(command) => {
+                let known = self.commands.iter().find(|(fragment, _)| command.program.to_string().contains(fragment));
+                let (code, stdout) = known.map_or((127, String::new()), |(_, stdout)| (0, stdout.clone()));
+                Observation::Output(Rc::new(Output { ending: Ending::Exited(code), stdout, stderr: String::new() }))
+            }
+            Probe::Digest(_) | Probe::Http(_) => Observation::Failed("the fake host cannot say".into()),
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! What Rancher does to its nodes. Pure: everything is read through a [`crate::host::View`].
+
+pub mod ownership;

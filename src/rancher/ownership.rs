@@ -1,0 +1,48 @@
+//! The files that Rancher's system agent writes again whenever it applies its plan.
+
+use serde_json::Value;
+
+use crate::host::{Halt, View, join};
+use crate::rke2::Node;
+
+const APPLIED_PLANS: &str = "/var/lib/rancher/agent/applied";
+const MANIFESTS: &str = "/server/manifests/rancher/";
+/// For a node whose plan cannot be read.
+const USUALLY_OWNED: [&str; 3] =
+    ["/rke2/config.yaml.d/50-rancher.yaml", "/rke2/registries.yaml", "/agent/registries.yaml"];
+
+/// Other paths cost no look at the host.
+pub fn owns(view: &View, path: &str) -> Result<bool, Halt> {
+    if !path.starts_with("/etc/rancher/") && !path.starts_with("/var/lib/rancher/") && !path.contains(MANIFESTS) {
+        return Ok(false);
+    }
+    view.without_doubt(|| match planned_files(view) {
+        Ok(Some(files)) => Ok(files.iter().any(|file| file["path"] == path)),
+        Ok(None) | Err(Halt::Failed(_)) => {
+            let usual = path.contains(MANIFESTS) || USUALLY_OWNED.iter().any(|ending| path.ends_with(ending));
+            Ok(usual && Node::detect(view)?.is_some_and(|node| node.rancher))
+        }
+        Err(halt) => Err(halt),
+    })
+}
+
+fn planned_files(view: &View) -> Result<Option<Vec<Value>>, Halt> {
+    let Some(latest) = view.list(APPLIED_PLANS)?.into_iter().rfind(|name| name.ends_with("-applied.plan")) else {
+        return Ok(None);
+    };
+    let plan: Option<Value> =
+        view.read(&join(APPLIED_PLANS, &latest))?.and_then(|bytes| serde_json::from_slice(&bytes).ok());
+    Ok(plan.and_then(|plan| plan["Plan"]["files"].as_array().cloned()))
+}
+
+/// `lasting_change` says what to do in Rancher, where the step knows.
+pub fn warning(path: &str, lasting_change: Option<&str>) -> String {
+    let lasting = lasting_change.unwrap_or(match path {
+        _ if path.ends_with("registries.yaml") => "set spec.rkeConfig.registries of the cluster in Rancher",
+        _ if path.contains(MANIFESTS) => "correct the setting in Rancher from which it renders this file",
+        _ => "set it under spec.rkeConfig of the cluster in Rancher, or use a drop-in of your own",
+    });
+    format!(
+        "Rancher owns {path}, so this edit is temporary: its agent puts the file back at its next start or plan.\nFor a lasting change, {lasting}"
+    )
+}

@@ -1,0 +1,76 @@
+//! `containerd_hosts`: whether the `hosts.toml` files that RKE2 generated lead to a registry.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Kind, Note, Plan, Step};
+use crate::host::{Halt, Problem, View, join};
+use crate::rke2::Node;
+use crate::rke2::registries::{self, host_of, normalise};
+use crate::scalar::Url;
+
+pub const KIND: Kind = Kind::reading::<Hosts>("containerd_hosts", "url");
+
+#[derive(Deserialize)]
+struct Hosts {
+    url: Url,
+    /// The names that should lead to it, besides its own.
+    #[serde(default)]
+    mirrors: Vec<String>,
+    /// Wait until they do, and fail otherwise.
+    #[serde(default)]
+    require: bool,
+}
+
+impl Step for Hosts {
+    fn plan(&self, view: &View) -> Result<Plan, Halt> {
+        let node = Node::require(view)?;
+        let (config, folders) =
+            (view.read_text(&node.data("agent/etc/containerd/config.toml")), registries::on_disk(view, &node));
+        let (config, mut folders) = (config?, folders?);
+        let own = host_of(&self.url);
+        let names = || self.mirrors.iter().map(String::as_str).chain([own]);
+        let overriding: Vec<String> =
+            names().filter_map(registries::overriding_folder).filter(|name| folders.contains_key(name)).collect();
+        if !self.require {
+            folders.retain(|name, _| !overriding.contains(name));
+        }
+        let origin = |url: &str| normalise(url).map(|(url, _)| (url.starts_with("https"), host_of(&url).to_owned()));
+        let astray = names()
+            .map(|name| (name, registries::resolve(&folders, name)))
+            .filter(|(_, urls)| !urls.iter().any(|url| origin(url) == origin(&self.url)));
+        // Releases before 2024 put all of this into config.toml, and only a pull can show that they got it right.
+        let uses_folders = config.as_ref().is_none_or(|config| config.contains("config_path"));
+        let astray: Vec<String> =
+            astray.filter(|_| uses_folders).map(|(name, urls)| format!("{name}: {}", urls.join(", then "))).collect();
+        if self.require && !astray.is_empty() {
+            return Err(Problem::new(format!("the generated hosts.toml files do not lead to {}", &*self.url))
+                .evidence(astray)
+                .into());
+        }
+        let hiding: Vec<String> =
+            overriding.iter().map(|name| join(&registries::certs_directory(&node), name)).collect();
+        let mut plan = Plan::default().with_output(json!({"stale": !astray.is_empty(), "hiding": hiding, "sandbox_image": config.as_deref().and_then(sandbox_image)}));
+        plan.notes.extend(
+            (!astray.is_empty()).then(|| Note::Info(format!("containerd tries now:\n  {}", astray.join("\n  ")))),
+        );
+        Ok(plan)
+    }
+
+    fn patience(&self) -> Option<Duration> {
+        self.require.then_some(Duration::from_secs(60))
+    }
+}
+
+/// As containerd 1 and 2 spell it.
+fn sandbox_image(config: &str) -> Option<String> {
+    let config: Value = toml::from_str(config).ok()?;
+    let plugins = &config["plugins"];
+    let spellings = [
+        &plugins["io.containerd.grpc.v1.cri"]["sandbox_image"],
+        &plugins["io.containerd.cri.v1.images"]["pinned_images"]["sandbox"],
+    ];
+    spellings.into_iter().find_map(Value::as_str).map(String::from)
+}

@@ -1,0 +1,31 @@
+//! `disk_grow`: one layer under the filesystems that hold some paths.
+
+use serde::Deserialize;
+
+use super::{Kind, Note, Plan, Step};
+use crate::disk::{Filesystem, Growth, Layer, Size};
+use crate::host::{Halt, View};
+use crate::scalar::HostPath;
+
+pub const KIND: Kind = Kind::changing::<Grow>("disk_grow", "layer");
+
+#[derive(Deserialize)]
+struct Grow {
+    layer: Layer,
+    paths: Vec<HostPath>,
+    /// The size that the disk has been given, or is about to be.
+    disk_size: Option<Size>,
+}
+
+impl Step for Grow {
+    fn plan(&self, view: &View) -> Result<Plan, Halt> {
+        let paths: Vec<&str> = self.paths.iter().map(|path| &**path).collect();
+        // The plan already allows for the growth of the layers below.
+        let growth = view.without_doubt(|| Growth::plan(view, &Filesystem::holding(view, &paths)?, self.disk_size))?;
+        let mut plan = Plan::of(growth.ops.into_iter().filter(|(layer, _)| *layer == self.layer).map(|(_, op)| op));
+        if self.layer == Layer::Filesystem {
+            plan.notes = growth.obstacles.into_iter().map(Note::Warning).collect();
+        }
+        Ok(plan)
+    }
+}

@@ -1,0 +1,31 @@
+//! `image_pull`: pulls an image through the node's containerd, which asks the registry even for one that it has.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::{Kind, Plan, Step, Surroundings};
+use crate::diagnostic::Diagnostic;
+use crate::host::{Action, Halt, Op, View};
+use crate::rke2::Node;
+
+pub const KIND: Kind = Kind::changing::<Pull>("image_pull", "image");
+
+#[derive(Deserialize)]
+struct Pull {
+    image: String,
+    #[serde(skip)]
+    timeout: Duration,
+}
+
+impl Step for Pull {
+    fn prepare(&mut self, surroundings: &dyn Surroundings) -> Result<(), Diagnostic> {
+        self.timeout = surroundings.timeout().unwrap_or(Duration::from_secs(300));
+        if self.image.starts_with('-') { Err(Diagnostic::new("an image's name cannot start with `-`")) } else { Ok(()) }
+    }
+
+    fn plan(&self, view: &View) -> Result<Plan, Halt> {
+        let command = Node::require(view)?.crictl(["pull", &self.image]).within(self.timeout);
+        Ok(Plan::always(Op::Run(Action::proof(format!("pull {}", self.image), command))))
+    }
+}

@@ -1,0 +1,154 @@
+//! `kube`: creates, patches or deletes Kubernetes objects. `kube_get` reads them.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::line::Presence;
+use super::{Kind, Plan, Step, Surroundings, exactly_one};
+use crate::diagnostic::Diagnostic;
+use crate::host::{Action, Halt, Op, View};
+use crate::kube::{Kubectl, Object};
+use crate::yaml::edit;
+
+pub const KIND: Kind = Kind::changing::<Kube>("kube", "resource");
+pub const GET: Kind = Kind::reading::<Get>("kube_get", "resource");
+
+#[derive(Deserialize)]
+struct Kube {
+    /// Such as `deployment` or `plans.upgrade.cattle.io`.
+    resource: String,
+    namespace: Option<String>,
+    name: Option<String>,
+    /// A label selector, in place of `name`.
+    selector: Option<String>,
+    field_selector: Option<String>,
+    /// On the host; by default a control-plane node's own.
+    kubeconfig: Option<String>,
+    #[serde(default)]
+    state: Presence,
+    /// Created if the object is missing, and merged into it otherwise.
+    definition: Option<Value>,
+    /// For an object that must exist.
+    patch: Option<Value>,
+    #[serde(default)]
+    patch_type: PatchType,
+}
+
+#[derive(Clone, Copy, Default, Deserialize, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+enum PatchType {
+    /// Merges lists by name, which only built-in resources support.
+    #[default]
+    Strategic,
+    /// Replaces lists whole.
+    Merge,
+}
+
+#[derive(Deserialize)]
+#[serde(transparent)]
+struct Get(Kube);
+
+impl Step for Kube {
+    fn prepare(&mut self, surroundings: &dyn Surroundings) -> Result<(), Diagnostic> {
+        let written = |key| (key, surroundings.is_written(key));
+        let selects = ("selector", written("selector").1 || written("field_selector").1);
+        exactly_one(&[written("name"), selects])?;
+        // Otherwise a selector that came to nothing would select everything.
+        if surroundings.is_complete() && self.name.as_deref().is_none_or(str::is_empty) && self.filters().is_empty() {
+            return Err(Diagnostic::new("the `name` or `selector` is empty"));
+        }
+        match self.state {
+            Presence::Present if selects.1 => Err(Diagnostic::new("only `state: absent` takes a selector")),
+            Presence::Present => exactly_one(&[written("definition"), written("patch")]),
+            Presence::Absent => Ok(()),
+        }
+    }
+
+    fn plan(&self, view: &View) -> Result<Plan, Halt> {
+        let kubectl = self.kubectl(view)?;
+        let Some(name) = self.name.clone() else { return self.delete_selected(view, &kubectl) };
+        let object = Object { kubectl, resource: self.resource.clone(), name };
+        let patch_type = crate::report::word(self.patch_type);
+        let patched = self
+            .patch
+            .as_ref()
+            .filter(|_| self.state == Presence::Present)
+            .map(|patch| object.preview(view, &patch_type, patch));
+        let live = object.get(view)?;
+        let wanted = match (self.state, patched) {
+            (Presence::Absent, _) if live["metadata"]["deletionTimestamp"].is_string() => return Ok(Plan::default()),
+            (Presence::Absent, _) => Value::Null,
+            (_, Some(_)) if live.is_null() => return Err(Halt::fail(format!("there is no {object}"))),
+            (_, Some(patched)) => patched?,
+            (_, None) => {
+                let mut wanted = live.clone();
+                edit::merge(&mut wanted, self.definition.as_ref().unwrap_or(&json!({})));
+                edit::merge(&mut wanted, &json!({"metadata": {"name": object.name}}));
+                if live.is_null() || wanted == live {
+                    wanted
+                } else {
+                    object.preview(view, "merge", self.definition.as_ref().unwrap_or(&json!({})))?
+                }
+            }
+        };
+        Ok(Plan::of(object.change(&live, &wanted)))
+    }
+}
+
+impl Kube {
+    fn kubectl(&self, view: &View) -> Result<Kubectl, Halt> {
+        Kubectl::new(view, self.kubeconfig.as_deref(), self.namespace.as_deref())
+    }
+
+    fn filters(&self) -> Vec<String> {
+        let flags = [("selector", &self.selector), ("field-selector", &self.field_selector)];
+        flags
+            .iter()
+            .filter_map(|(flag, value)| Some(format!("--{flag}={}", value.as_ref().filter(|value| !value.is_empty())?)))
+            .collect()
+    }
+
+    /// A controller may replace them at once, so this is not checked afterwards.
+    fn delete_selected(&self, view: &View, kubectl: &Kubectl) -> Result<Plan, Halt> {
+        let found = kubectl.list(view, &self.resource, &self.filters())?;
+        let names: Vec<&str> = found
+            .iter()
+            .filter(|object| object["metadata"]["deletionTimestamp"].is_null())
+            .filter_map(|object| object["metadata"]["name"].as_str())
+            .collect();
+        if names.is_empty() {
+            return Ok(Plan::default());
+        }
+        let command = kubectl.command(
+            ["delete", "--ignore-not-found", "--wait=false", "--", &self.resource]
+                .into_iter()
+                .chain(names.iter().copied()),
+        );
+        let place = self.namespace.as_ref().map(|namespace| format!(" in {namespace}")).unwrap_or_default();
+        Ok(Plan::always(Op::Run(Action::new(
+            format!("delete {}{place}: {}", self.resource, names.join(", ")),
+            command,
+        ))))
+    }
+}
+
+impl Step for Get {
+    fn prepare(&mut self, surroundings: &dyn Surroundings) -> Result<(), Diagnostic> {
+        match ["state", "definition", "patch", "patch_type"].into_iter().find(|key| surroundings.is_written(key)) {
+            Some(key) => Err(Diagnostic::new(format!("`kube_get` only reads, and takes no `{key}`"))),
+            None => Ok(()),
+        }
+    }
+
+    fn plan(&self, view: &View) -> Result<Plan, Halt> {
+        let (Self(query), kubectl) = (self, self.0.kubectl(view)?);
+        let objects = match query.name.clone() {
+            Some(name) => Some(Object { kubectl, resource: query.resource.clone(), name }.get(view)?)
+                .into_iter()
+                .filter(|object| !object.is_null())
+                .collect(),
+            None => kubectl.list(view, &query.resource, &query.filters())?,
+        };
+        Ok(Plan::default().with_output(json!({"object": objects.first(), "objects": objects})))
+    }
+}
