@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 
 use clap::Args;
 
-use super::arguments::{self, ExtraVars, Hosts, Output, Reach};
+use super::arguments::{self, Common, ExtraVars, Output};
 use super::{Console, Exit, Outcome};
 use crate::diagnostic::Diagnostics;
 use crate::engine::{Fleet, Options, Run};
@@ -26,11 +26,7 @@ pub struct Arguments {
     #[command(flatten)]
     conduct: Conduct,
     #[command(flatten)]
-    hosts: Hosts,
-    #[command(flatten)]
-    reach: Reach,
-    #[command(flatten)]
-    output: Output,
+    common: Common,
 }
 
 /// How a command that changes hosts goes about it.
@@ -64,15 +60,15 @@ pub struct Work<'w> {
 pub async fn run(arguments: Arguments, console: &Console) -> Outcome {
     let mut errors = Diagnostics::default();
     let playbook = errors.keep_all(Playbook::load(&arguments.playbook));
-    let inventory = errors.keep_all(arguments::load_inventory(&arguments.hosts.inventory, console));
+    let inventory = errors.keep_all(arguments::load_inventory(&arguments.common.hosts.inventory, console));
     let (Some(playbook), Some(inventory)) = (playbook, inventory) else { return Err(errors) };
     let extra = arguments.vars.load(std::slice::from_ref(&playbook), Some(&inventory))?;
-    let hosts = arguments::targets(&playbook, &inventory, arguments.hosts.limit.as_deref())?;
+    let hosts = arguments::targets(&playbook, &inventory, arguments.common.hosts.limit.as_deref())?;
     playbook::check(&playbook, Some((&inventory, &hosts)), &extra, &console.redactor)?;
-    let fleet = arguments.reach.fleet(inventory, console);
+    let fleet = arguments.common.reach.fleet(inventory, console);
     let work = Work { fleet: &fleet, playbook: &playbook, extra: &extra, hosts: &hosts, undoes: None };
     let report = arguments.conduct.execute(work, console).await;
-    Ok(arguments.conduct.conclude(&report, &arguments.output, console))
+    Ok(arguments.conduct.conclude(&report, &arguments.common.output, console))
 }
 
 impl Conduct {

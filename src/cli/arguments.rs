@@ -35,6 +35,17 @@ pub struct Reach {
     connect_timeout: Period,
 }
 
+/// What every command that contacts hosts takes.
+#[derive(Args)]
+pub struct Common {
+    #[command(flatten)]
+    pub hosts: Hosts,
+    #[command(flatten)]
+    pub reach: Reach,
+    #[command(flatten)]
+    pub output: Output,
+}
+
 #[derive(Args)]
 pub struct ExtraVars {
     /// Set an input or a variable: KEY=VALUE, or @FILE for a YAML or JSON file
@@ -127,7 +138,11 @@ impl ExtraVars {
         let (mut vars, mut errors) = (Vars::new(), Diagnostics::default());
         for argument in &self.vars {
             if let Some(path) = argument.strip_prefix('@') {
-                let read = yaml::read(Path::new(path)).and_then(|root| vars_from(&root, false));
+                let read = yaml::read(Path::new(path)).and_then(|root| match root.is_null() {
+                    true => Err(Diagnostic::new(format!("{path} holds no variables"))
+                        .hint("did the command that writes it fail?")),
+                    false => vars_from(&root, false),
+                });
                 vars.extend(errors.keep(read.map_err(Diagnostic::without_source)).unwrap_or_default());
             } else if let Some((key, value)) = argument.split_once('=') {
                 errors.keep(check_declared(key, playbooks, inventory));

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::arguments::{Hosts, Output, Reach};
+use super::arguments::Common;
 use super::survey::survey;
 use super::{Console, Outcome};
 use crate::host::{Halt, View};
@@ -30,11 +30,7 @@ pub struct Arguments {
     #[arg(long, value_name = "TIME", default_value = "30d")]
     within: Period,
     #[command(flatten)]
-    hosts: Hosts,
-    #[command(flatten)]
-    reach: Reach,
-    #[command(flatten)]
-    output: Output,
+    common: Common,
 }
 
 struct Row {
@@ -70,13 +66,13 @@ fn rows(view: &View, within: Duration) -> Result<Vec<Row>, Halt> {
 }
 
 pub async fn run(arguments: &Arguments, console: &Console) -> Outcome {
-    let (inventory, hosts) = arguments.hosts.load(console)?;
-    let fleet = arguments.reach.fleet(inventory, console);
+    let (inventory, hosts) = arguments.common.hosts.load(console)?;
+    let fleet = arguments.common.reach.fleet(inventory, console);
     let survey = survey(&fleet, &hosts, |view| rows(view, arguments.within.0)).await;
     let mut all: Vec<(&str, &Row)> =
         survey.answers.iter().flat_map(|(id, rows)| rows.iter().map(|row| (&*fleet.host(*id).name, row))).collect();
     all.sort_by_key(|(_, row)| row.not_after);
-    if arguments.output.is_json() {
+    if arguments.common.output.is_json() {
         let clean = |text: &str| console.redactor.clean_masked(text);
         let certificate = |(host, row): &(&str, &Row)| {
             let mut fields = json!({"host": host, "path": clean(&row.path), "subject": clean(&row.subject), "not_after": row.not_after, "status": row.status});

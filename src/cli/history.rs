@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::arguments::{self, Hosts, Output, Reach};
+use super::arguments::{self, Common};
 use super::survey::{Survey, survey};
 use super::{Console, Outcome};
 use crate::diagnostic::Diagnostics;
@@ -21,15 +21,14 @@ use crate::report::{JSON_VERSION, word};
 )]
 pub struct Arguments {
     #[command(flatten)]
-    hosts: Hosts,
-    #[command(flatten)]
-    reach: Reach,
-    #[command(flatten)]
-    output: Output,
+    common: Common,
 }
 
 /// The journals of the selected hosts. Runs on the operator's own machine count too.
-pub async fn read(hosts: &Hosts, reach: &Reach, console: &Console) -> Result<(Fleet, Survey<Vec<Log>>), Diagnostics> {
+pub async fn read(
+    Common { hosts, reach, .. }: &Common,
+    console: &Console,
+) -> Result<(Fleet, Survey<Vec<Log>>), Diagnostics> {
     let inventory = arguments::load_inventory(&hosts.inventory, console)?;
     let selected = arguments::limited(&inventory, (0..inventory.hosts.len()).collect(), hosts.limit.as_deref())?;
     let fleet = reach.fleet(inventory, console);
@@ -49,13 +48,13 @@ pub fn by_run(journals: &Survey<Vec<Log>>) -> BTreeMap<&str, Vec<(HostId, &Log)>
 }
 
 pub async fn run(arguments: &Arguments, console: &Console) -> Outcome {
-    let (fleet, journals) = read(&arguments.hosts, &arguments.reach, console).await?;
+    let (fleet, journals) = read(&arguments.common, console).await?;
     let runs = by_run(&journals);
     let clean = |text: &str| console.redactor.clean(text).replace('\n', " ");
     let changes = |log: &Log| -> Vec<String> {
         log.entries.iter().map(|entry| clean(&describe(&entry.change, &entry.step))).collect()
     };
-    if arguments.output.is_json() {
+    if arguments.common.output.is_json() {
         let host = |(id, log): &(HostId, &Log)| json!({"name": fleet.host(*id).name, "status": log.status.map_or("unfinished".into(), |status| json!(status)), "changes": changes(log)});
         let run = |(run, hosts): (&&str, &Vec<(HostId, &Log)>)| {
             let header = &hosts[0].1.header;

@@ -3,7 +3,7 @@
 use clap::Args;
 
 use super::apply::{Conduct, Work};
-use super::arguments::{Hosts, Output, Reach};
+use super::arguments::Common;
 use super::{Console, Exit, Outcome, history};
 use crate::engine::undo;
 use crate::inventory::{HostId, Vars};
@@ -19,16 +19,12 @@ pub struct Arguments {
     #[command(flatten)]
     conduct: Conduct,
     #[command(flatten)]
-    hosts: Hosts,
-    #[command(flatten)]
-    reach: Reach,
-    #[command(flatten)]
-    output: Output,
+    common: Common,
 }
 
 pub async fn run(arguments: &Arguments, console: &Console) -> Outcome {
     undo::playbook(&arguments.run)?;
-    let (fleet, journals) = history::read(&arguments.hosts, &arguments.reach, console).await?;
+    let (fleet, journals) = history::read(&arguments.common, console).await?;
     let runs = history::by_run(&journals);
     let chosen = runs
         .iter()
@@ -61,14 +57,14 @@ pub async fn run(arguments: &Arguments, console: &Console) -> Outcome {
     });
     report.hosts.extend(silent);
     if chosen.is_some() {
-        return Ok(arguments.conduct.conclude(&report, &arguments.output, console));
+        return Ok(arguments.conduct.conclude(&report, &arguments.common.output, console));
     }
     let which = if arguments.run == "last" { "any run".to_owned() } else { format!("the run {}", arguments.run) };
     console.error(&format!("no host that answered has {which} in its journal; `rkefix history` lists what there is"));
-    if report.hosts.is_empty() && !arguments.output.is_json() {
+    if report.hosts.is_empty() && !arguments.common.output.is_json() {
         return Ok(Exit::Failed);
     }
-    Ok(Some(arguments.conduct.conclude(&report, &arguments.output, console))
+    Ok(Some(arguments.conduct.conclude(&report, &arguments.common.output, console))
         .filter(|exit| *exit != Exit::Done)
         .unwrap_or(Exit::Failed))
 }

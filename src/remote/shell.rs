@@ -48,11 +48,11 @@ pub struct Shell {
 }
 
 impl Shell {
-    pub(super) fn new(host: &str, state_dir: &str, input: Writer, output: Reader, channel: Channel) -> Self {
+    pub(super) fn new(host: &crate::inventory::Host, input: Writer, output: Reader, channel: Channel) -> Self {
         let marker = random_hex(24);
         let mut shell = Self {
-            host: host.to_owned(),
-            preamble: format!("rk_marker={marker} rk_state={}\n", quote(state_dir)),
+            host: host.name.clone(),
+            preamble: format!("rk_marker={marker} rk_state={}\n", quote(host.state_dir.as_deref().unwrap_or_default())),
             marker,
             input: Rc::new(Mutex::new(input)),
             output,

@@ -85,13 +85,7 @@ impl Connector {
             return Err(no_session("it has no pipes".into()));
         };
         let channel = Channel { errors: Box::new(errors), carrier: Some(Carrier::Ssh(Box::new((child, master)))) };
-        Ok(Shell::new(
-            &host.name,
-            host.state_dir.as_deref().unwrap_or_default(),
-            Box::new(input),
-            Box::new(output),
-            channel,
-        ))
+        Ok(Shell::new(host, Box::new(input), Box::new(output), channel))
     }
 }
 
@@ -105,13 +99,7 @@ fn open_local(host: &Host) -> std::io::Result<Shell> {
         return Err(std::io::ErrorKind::BrokenPipe.into());
     };
     let channel = Channel { errors: Box::new(errors), carrier: Some(Carrier::Local(child)) };
-    Ok(Shell::new(
-        &host.name,
-        host.state_dir.as_deref().unwrap_or_default(),
-        Box::new(input),
-        Box::new(output),
-        channel,
-    ))
+    Ok(Shell::new(host, Box::new(input), Box::new(output), channel))
 }
 
 impl Channel {

@@ -21,6 +21,7 @@ pub fn parse(source: &Rc<Source>) -> Result<Node, Diagnostic> {
 
 /// Every document that is not empty.
 fn parse_documents(source: &Rc<Source>) -> Result<Vec<Node>, Diagnostic> {
+    check_pasted(source)?;
     let parser = Parser::new_from_str(&source.text);
     let mut builder = Builder { source, parser, anchors: HashMap::new(), used: Weight::default() };
     let mut documents = Vec::new();
@@ -31,6 +32,32 @@ fn parse_documents(source: &Rc<Source>) -> Result<Vec<Node>, Diagnostic> {
             (event, span) => documents.extend(Some(builder.node(event, span, 0)?).filter(|node| !node.is_null())),
         }
     }
+}
+
+/// Text that was copied from a web page. YAML would take these for part of a key or a value, and complain elsewhere.
+fn check_pasted(source: &Rc<Source>) -> Result<(), Diagnostic> {
+    const NO_BREAK_SPACE: char = '\u{a0}';
+    let text = &source.text;
+    if text.trim_start().starts_with("```") {
+        return Err(Diagnostic::at(&Span::new(source, 0..3), "the file starts with a Markdown fence")
+            .hint("remove the ``` lines"));
+    }
+    let mut offset = 0;
+    for line in text.split_inclusive('\n') {
+        let is_structure = |lead: &str| {
+            lead.trim_matches([' ', '-'])
+                .strip_suffix(':')
+                .is_some_and(|key| key.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c)))
+        };
+        if let Some(at) =
+            line.find(NO_BREAK_SPACE).filter(|&at| at == 0 || (line[..at].ends_with(':') && is_structure(&line[..at])))
+        {
+            let span = Span::new(source, offset + at..offset + at + NO_BREAK_SPACE.len_utf8());
+            return Err(Diagnostic::at(&span, "this is a no-break space").hint("replace it with an ordinary one"));
+        }
+        offset += line.len();
+    }
+    Ok(())
 }
 
 /// What a value costs once its aliases are expanded.

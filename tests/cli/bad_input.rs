@@ -85,6 +85,8 @@ fn inventories() {
         ("", &["hosts.yaml:1:1", "empty"]),
         ("hosts:\n  a: {adress: b}", &["hosts.yaml:2:7", "did you mean `address`?"]),
         ("hosts:\n  a: {address: -oProxyCommand=x}", &["hosts.yaml:2:16", "cannot start with `-`"]),
+        ("hosts:\u{a0}[a]", &["hosts.yaml:1:7", "no-break space"]),
+        ("```yaml\nhosts: [a]\n```", &["Markdown fence"]),
         ("hosts: ['a;b']", &["hosts.yaml:1:9", "';'"]),
         ("hosts: ['w[0:99999999]']", &["hosts.yaml:1:9", "limit"]),
         ("hosts: [a]\nssh: {port: 70000}", &["hosts.yaml:2:13"]),
@@ -100,6 +102,7 @@ fn arguments() {
     refused(&watched(), "-e stie=1", &["no input or variable"]);
     refused(&watched(), "-e site", &["KEY=VALUE"]);
     refused(&watched(), "-e @missing.yaml", &["missing.yaml"]);
+    refused(watched().write("vars.yaml", ""), "-e @vars.yaml", &["holds no variables"]);
     refused(&watched(), "--limit node-2", &["matches no host", "did you mean `node-1`?"]);
     refused(&watched(), "--limit !node-1", &["leaves no host"]);
     watched().run("apply cert-rotate -i hosts.yaml -e renew_within=soon").exits(2).says("input `renew_within`");
