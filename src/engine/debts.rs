@@ -14,11 +14,16 @@ struct Debt {
     owed: Owed,
     /// The task of this run that will see to it; None for a debt from an earlier run.
     task: Option<usize>,
+    /// Owed for a change that no rollback takes back.
+    lasting: bool,
 }
 
 impl Debts {
     pub fn inherit(earlier: impl IntoIterator<Item = (String, Owed)>) -> Self {
-        Self { open: earlier.into_iter().map(|(file, owed)| Debt { file, owed, task: None }).collect(), incurred: 0 }
+        Self {
+            open: earlier.into_iter().map(|(file, owed)| Debt { file, owed, task: None, lasting: false }).collect(),
+            incurred: 0,
+        }
     }
 
     pub fn inherited(&self) -> impl Iterator<Item = &Owed> {
@@ -26,13 +31,14 @@ impl Debts {
     }
 
     /// The name and content of the file to write, unless the debt is already on record.
-    pub fn incur(&mut self, prefix: &str, task: usize, owed: Owed) -> Option<(String, String)> {
-        if self.open.iter().any(|debt| debt.task == Some(task) && debt.owed == owed) {
+    pub fn incur(&mut self, prefix: &str, task: usize, owed: Owed, lasting: bool) -> Option<(String, String)> {
+        if let Some(debt) = self.open.iter_mut().find(|debt| debt.task == Some(task) && debt.owed == owed) {
+            debt.lasting |= lasting;
             return None;
         }
         self.incurred += 1;
         let (file, record) = (format!("{prefix}.{}", self.incurred), serde_json::to_string(&owed).ok()?);
-        self.open.push(Debt { file: file.clone(), owed, task: Some(task) });
+        self.open.push(Debt { file: file.clone(), owed, task: Some(task), lasting });
         Some((file, record))
     }
 
@@ -47,7 +53,7 @@ impl Debts {
     }
 
     pub fn cancel_run(&mut self, run: &str) -> Vec<String> {
-        self.close(|debt| debt.file.starts_with(run))
+        self.close(|debt| debt.file.starts_with(run) && !debt.lasting)
     }
 
     /// For a debt that can no longer be paid, or need not be.

@@ -36,6 +36,7 @@ struct Link {
     locks: RefCell<Vec<Lock>>,
     node: RefCell<Option<Option<Rc<Node>>>>,
     journal_entries: Cell<usize>,
+    delegations: Mutex<()>,
 }
 
 impl Fleet {
@@ -186,6 +187,11 @@ impl Fleet {
             }
         }
         Ok(shell)
+    }
+
+    /// Held for a whole delegated step, so that two hosts do not plan on the same state of their delegate.
+    pub async fn borrow(&self, id: HostId) -> tokio::sync::MutexGuard<'_, ()> {
+        self.links[id].delegations.lock().await
     }
 
     pub fn is_connected(&self, id: HostId) -> bool {

@@ -41,6 +41,9 @@ pub struct Entry {
     pub host: String,
     pub step: String,
     pub change: Change,
+    /// The restarts that it was the first of its run to owe.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub owes: Vec<(Verb, UnitName)>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -9,7 +9,7 @@ use super::journal::{self, Change, Entry, Header, Record};
 use super::recovery::{self, Expectation};
 use super::{Run, Stop};
 use crate::host::{
-    Action, Command, Disruption, FileChange, FileState, Observation, Op, Output, Probe, Problem, ServiceChange,
+    Action, Command, Disruption, FileChange, FileState, Observation, Op, Output, Owed, Probe, Problem, ServiceChange,
     Storage, Verb,
 };
 use crate::inventory::HostId;
@@ -38,6 +38,7 @@ pub struct Job<'j> {
     pub op: &'j Op,
     pub step: &'j str,
     pub timeout: Option<Duration>,
+    pub sensitive: bool,
     /// Files for `owed/` that go to disk before the change.
     pub owed: Vec<(String, String)>,
 }
@@ -90,7 +91,8 @@ impl<'p> Performer<'p> {
             settle = settle.min(BRIEF_SETTLE);
         }
         required.extend(turn.recovering.then_some(Check::Etcd).filter(|etcd| !required.contains(etcd)));
-        let replaces = (verb == Some(Verb::Restart)).then_some(before.invocation);
+        let replaces = (verb == Some(Verb::Restart) || matches!(job.op, Op::Run(action) if action.delayed))
+            .then_some(before.invocation);
         let expected = Expectation { required, replaces, deadline: job.timeout.unwrap_or(NODE_DEADLINE), settle };
         done.note = recovery::await_node(fleet, job.target, &node, &expected).await?;
         if done.note.is_none() {
@@ -109,6 +111,9 @@ impl<'p> Performer<'p> {
 
     async fn change_file(&mut self, job: &Job<'_>, change: &FileChange) -> Result<Done, Stop> {
         let mut recorded = change.clone();
+        let mut sides = [&change.before, &change.after].into_iter().filter_map(|state| state.content()?.bytes());
+        recorded.sensitive |=
+            job.sensitive || sides.any(|bytes| self.run.fleet.redactor.alone_hides(&String::from_utf8_lossy(bytes)));
         // Once the target is replaced, its old bytes are only in the journal.
         if let FileState::File { content, .. } = &mut recorded.before
             && content.bytes().is_none()
@@ -229,6 +234,11 @@ impl<'p> Performer<'p> {
             host: fleet.host(job.target).name.clone(),
             step: fleet.redactor.clean(job.step),
             change,
+            owes: job
+                .owed
+                .iter()
+                .filter_map(|(_, record)| serde_json::from_str::<Owed>(record).ok()?.service)
+                .collect(),
         };
         self.entries.push((job.target, entry.clone()));
         if options.no_journal {

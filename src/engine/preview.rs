@@ -29,7 +29,9 @@ pub struct Forecast {
     pub restarts: Vec<(usize, (Verb, UnitName))>,
     /// `once` tasks with something to do.
     once: BTreeSet<usize>,
-    /// A check failed that changes to other hosts, or time, may yet satisfy.
+    /// A step waits for something that changes to other hosts, or time, may bring.
+    waits: bool,
+    /// The same for a check under `verify`, with nothing else to do.
     pub unproven: bool,
     pub locked_out: Option<Stop>,
     /// The journal needs tidying, even if nothing else is to be done.
@@ -51,6 +53,11 @@ impl Forecast {
 
     pub fn add_unknown(&mut self, position: usize, task: &Task, own_host: bool) {
         self.note(position, task, (own_host && task.may_disrupt()).then_some(&Disruption::NODE));
+        self.unsure.insert(position);
+    }
+
+    pub fn add_wait(&mut self, position: usize) {
+        (self.waits, self.pending) = (true, true);
         self.unsure.insert(position);
     }
 
@@ -124,6 +131,12 @@ impl Run<'_> {
             (id, prospect)
         };
         let mut hosts: BTreeMap<HostId, Prospect> = self.fleet.each(ids, predict).await.into_iter().collect();
+        // With no change elsewhere to wait for, a wait gets its time now, so that what follows it is planned properly.
+        if hosts.values().all(|host| host.forecast.waits || !host.forecast.is_pending()) {
+            let waiting: Vec<HostId> =
+                hosts.iter().filter(|(_, host)| host.forecast.waits).map(|(id, _)| *id).collect();
+            hosts.extend(self.fleet.each(&waiting, async |id| (id, self.predict_and_release(id, true).await)).await);
+        }
         let mut preview = self.schedule(&mut hosts, dry_run).await;
         self.assign_once_tasks(&mut hosts, &preview.lanes).await;
         if dry_run {

@@ -16,6 +16,7 @@ pub enum OnConflict {
     Warn,
 }
 
+/// The plan's output says whether it is `complete`, or leaves something that was changed since.
 pub fn plan(view: &View, run: &str, entries: &[Entry], on_conflict: OnConflict) -> Result<Plan, Halt> {
     let mut by_path: IndexMap<&str, Vec<(usize, &Entry, &FileChange)>> = IndexMap::new();
     let mut notes = Vec::new();
@@ -53,7 +54,8 @@ pub fn plan(view: &View, run: &str, entries: &[Entry], on_conflict: OnConflict) 
             .map(|path| Note::Warning(format!("{path} was changed by something else, and is left as it is"))),
     );
     let (before, after) = services(view, entries, reversal.first_restored)?;
-    Ok(Plan { notes: reversal.notes, repeats: true, ..Plan::of([before, reversal.ops, after].concat()) })
+    let plan = Plan { notes: reversal.notes, repeats: true, ..Plan::of([before, reversal.ops, after].concat()) };
+    Ok(plan.with_output(serde_json::json!({"complete": reversal.conflicts.is_empty()})))
 }
 
 struct Reversal<'f> {
@@ -86,10 +88,13 @@ impl Reversal<'_> {
         }
         // One operation cannot turn a file into a directory or a link.
         let same_type = std::mem::discriminant(&present) == std::mem::discriminant(&original);
+        let sensitive = changes.iter().any(|(.., change)| change.sensitive);
+        let change =
+            |before, after| Op::File(FileChange { path: path.clone(), before, after, restorable: true, sensitive });
         if same_type || present == FileState::Absent || original == FileState::Absent {
-            self.ops.push(Op::file(path, present, original));
+            self.ops.push(change(present, original));
         } else {
-            self.ops.extend([Op::file(&path, present, FileState::Absent), Op::file(path, FileState::Absent, original)]);
+            self.ops.extend([change(present, FileState::Absent), change(FileState::Absent, original)]);
         }
         self.first_restored = Some(self.first_restored.map_or(place, |first| first.min(place)));
         Ok(())

@@ -154,8 +154,9 @@ impl Rollout<'_> {
         if forecast.is_pending() {
             fleet.lock(id, Lock::Host).await?;
         }
-        if self.approved && !run.predict(id, false).await.forecast.is_covered_by(forecast) {
-            let problem = Problem::new("the plan for this host has changed since it was approved");
+        // A host that is here only to be verified again has had no place in the order, so it may change nothing.
+        if (self.approved || forecast.unproven) && !run.predict(id, false).await.forecast.is_covered_by(forecast) {
+            let problem = Problem::new("the plan for this host has changed since its preview");
             return Err(Stop::Refused(problem.hint("run again to review the new one")));
         }
         if let (Some(disruption), Some(node)) = (&forecast.disruption, fleet.known_node(id).flatten()) {

@@ -2,11 +2,12 @@
 
 use serde::Deserialize;
 
-use super::journal::Log;
+use super::journal::{Change, Entry, Log};
 use super::revert::{self, OnConflict};
 use crate::diagnostic::{Diagnostic, Source};
 use crate::host::{Halt, View};
 use crate::playbook::{Playbook, Task};
+use crate::report::HostStatus;
 use crate::step::{Kind, Plan, Step};
 
 static KIND: Kind = Kind::disrupting::<Undo>("undo", "run");
@@ -19,7 +20,25 @@ struct Undo {
 
 impl Step for Undo {
     fn plan(&self, view: &View) -> Result<Plan, Halt> {
-        let entries = Log::read(view, &self.run)?.map(|log| log.entries_of(&self.host)).unwrap_or_default();
+        let Some(log) = Log::read(view, &self.run)? else { return Ok(Plan::default()) };
+        let (mut entries, session) = (log.entries_of(&self.host), view.session()?);
+        // A restart that the run left owing, and that is owed no longer, was made by a later run.
+        let still_owed = |service: &_| {
+            session
+                .owed
+                .iter()
+                .any(|(file, owed)| file.starts_with(&self.run) && owed.service.as_ref() == Some(service))
+        };
+        let owing = entries.iter().filter(|_| log.status.is_none_or(|status| status == HostStatus::Failed));
+        let paid_later: Vec<Entry> = owing
+            .flat_map(|entry| {
+                entry.owes.iter().filter(|service| !still_owed(service)).map(move |(verb, unit)| Entry {
+                    change: Change::Service { unit: unit.clone(), verb: *verb, was_running: true },
+                    ..entry.clone()
+                })
+            })
+            .collect();
+        entries.extend(paid_later);
         revert::plan(view, &self.run, &entries, OnConflict::Refuse)
     }
 }

@@ -24,6 +24,9 @@ pub struct FileChange {
     pub after: FileState,
     /// False for what must not come back, such as a certificate that is being replaced.
     pub restorable: bool,
+    /// Its content held a secret that only the run that wrote it could recognise.
+    #[serde(default)]
+    pub sensitive: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -53,6 +56,8 @@ pub struct Action {
     pub ok_codes: Vec<i32>,
     pub touches: Touches,
     pub disruption: Option<Disruption>,
+    /// It takes the node down some time after it has ended.
+    pub delayed: bool,
     /// Text before and after, where the change is to something that has one.
     pub diff: Option<(String, String)>,
     /// None if it cannot be undone.
@@ -114,6 +119,7 @@ impl Action {
             ok_codes: vec![0],
             touches: Touches::Paths(Vec::new()),
             disruption: None,
+            delayed: false,
             diff: None,
             inverse: None,
         }
@@ -126,7 +132,15 @@ impl Action {
 
 impl Op {
     pub fn file(path: impl Into<String>, before: FileState, after: FileState) -> Self {
-        Self::File(FileChange { path: path.into(), before, after, restorable: true })
+        Self::File(FileChange { path: path.into(), before, after, restorable: true, sensitive: false })
+    }
+
+    pub fn can_be_undone(&self) -> bool {
+        match self {
+            Self::File(change) => change.restorable,
+            Self::Service(_) => true,
+            Self::Run(action) => action.inverse.is_some(),
+        }
     }
 
     pub fn disruption(&self) -> Option<&Disruption> {
@@ -139,6 +153,10 @@ impl Op {
 
     /// Whether, after this operation, the unit that `owed` names no longer runs on old files.
     pub fn pays(&self, owed: &Owed) -> bool {
+        if let (Self::Run(_), Some(Disruption::Node { .. }), Some((_, unit))) = (self, self.disruption(), &owed.service)
+        {
+            return crate::step::service::runs_kubernetes(unit.as_str());
+        }
         let (Self::Service(change), Some((verb, unit))) = (self, &owed.service) else { return false };
         change.unit == *unit
             && (change.verb == *verb || matches!(change.verb, Verb::Restart | Verb::Start | Verb::Stop))

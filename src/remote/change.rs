@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::LinkError;
 use super::observe::{feed_curl, output, run_script};
 use super::quote::{print_bytes, quote};
-use super::shell::{Section, Shell};
+use super::shell::{Place, Section, Shell};
 use crate::host::{Blob, Command, FileChange, FileState, Meta, Observation, Output, Probe, Problem, Storage};
 use crate::host::{join, sha256_hex, split};
 use crate::limits;
@@ -104,7 +104,7 @@ impl Shell {
             quote(run),
             quote(holder),
         );
-        let said = self.exchange(&[script], &[], Duration::ZERO).await?.remove(0).text(0);
+        let said = self.exchange(Place::Shell, &[script], Duration::ZERO).await?.remove(0).text(0);
         self.start_heartbeat();
         Ok(match said.strip_prefix("held ") {
             Some(holder) => Ok(Some(holder.to_owned())),
@@ -117,12 +117,12 @@ impl Shell {
     pub async fn record(&mut self, books: &Bookkeeping) -> Outcome<()> {
         let script =
             format!("(\n{} || exit {JOURNAL_FAILED}\n{}exit 0\n) 2>&1\n{STATUS}", books.ahead("", ""), books.behind());
-        Ok(verdict(&self.exchange(&[script], &[], Duration::ZERO).await?[0], ""))
+        Ok(verdict(&self.exchange(Place::Writer, &[script], Duration::ZERO).await?[0], ""))
     }
 
     pub async fn run(&mut self, command: &Command) -> Outcome<Output> {
         let takes = command.timeout + Duration::from_secs(2);
-        let sections = self.exchange(&[], &[run_script(command)], takes).await?;
+        let sections = self.exchange(Place::Child, &[run_script(command)], takes).await?;
         Ok(output(command, &sections[0]).map_err(Problem::new))
     }
 
@@ -190,7 +190,7 @@ impl Shell {
                 // In an exchange of its own, so that the host's locks are not held up while it lasts.
                 let fetch =
                     format!("({open} && {}) 2>&1", feed_curl(request, &format!("curl -q -sS -g -fL -K - >>{stage}")));
-                let said = self.exchange(&[], &[fetch], request.timeout).await?[0].text(0);
+                let said = self.exchange(Place::Child, &[fetch], request.timeout).await?[0].text(0);
                 return self.staged(path, &stage, &said).await;
             }
             Storage::Nowhere => return Ok(Err(Problem::new(format!("no copy of the content of {path} was kept")))),
@@ -200,7 +200,7 @@ impl Shell {
                 Err(error) => return Ok(Err(Problem::new(format!("cannot read {}: {error}", file.display())))),
             },
         };
-        let mut said = self.exchange(&[format!("({open}) 2>&1")], &[], FILE_PATIENCE).await?[0].text(0);
+        let mut said = self.exchange(Place::Writer, &[format!("({open}) 2>&1")], FILE_PATIENCE).await?[0].text(0);
         let mut chunk = Vec::new();
         while said.is_empty() {
             chunk.clear();
@@ -218,7 +218,7 @@ impl Shell {
         if said.is_empty() {
             return Ok(Ok("true".into()));
         }
-        self.exchange(&[format!("rm -f {stage}")], &[], Duration::ZERO).await?;
+        self.exchange(Place::Writer, &[format!("rm -f {stage}")], Duration::ZERO).await?;
         Ok(Err(
             Problem::new(format!("cannot write {path}, which is unchanged")).evidence(said.lines().map(String::from))
         ))

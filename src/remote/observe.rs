@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::LinkError;
 use super::quote::{print_bytes, quote, quote_all};
-use super::shell::{Section, Shell, split};
+use super::shell::{Place, Section, Shell, split};
 use crate::host::{
     Command, Ending, Entry, Meta, Observation, Output, Probe, Program, Request, Response, Session, Trust, Unit,
 };
@@ -34,10 +34,11 @@ impl Shell {
         probes: &[Probe],
     ) -> Result<(Vec<Section>, Vec<(Probe, Observation)>), LinkError> {
         let batches = batches(probes);
-        let scripts: Vec<String> = batches.iter().map(Batch::script).collect();
+        let scripts: Vec<String> = changes.iter().cloned().chain(batches.iter().map(Batch::script)).collect();
+        let place = if changes.is_empty() { Place::Child } else { Place::Writer };
         let asked = Timestamp::now();
         let mut sections =
-            self.exchange(changes, &scripts, takes + probes.iter().map(deadline).sum::<Duration>()).await?;
+            self.exchange(place, &scripts, takes + probes.iter().map(deadline).sum::<Duration>()).await?;
         let answers = sections.split_off(changes.len());
         let observed = batches
             .iter()

@@ -33,6 +33,18 @@ impl Section {
     }
 }
 
+/// Where a request runs. While the shell holds a lock, it leaves the work to a child and goes back to its stdin, where
+/// it sees heartbeats, and the end of the stream if rkefix dies.
+#[derive(Clone, Copy)]
+pub(super) enum Place {
+    /// For what changes the shell's own state.
+    Shell,
+    /// A child that keeps the locks until its write is whole.
+    Writer,
+    /// A child that does not, so that a hung command cannot keep them.
+    Child,
+}
+
 pub struct Shell {
     pub(super) host: String,
     marker: String,
@@ -87,34 +99,30 @@ impl Shell {
         });
     }
 
-    /// Runs `changes` in the shell itself, then `programs`, and returns one section for each.
-    ///
-    /// While a lock is held the programs run in the background, without it: the shell goes back to its stdin, where it
-    /// sees heartbeats, and the end of the stream if rkefix dies.
+    /// Runs each part, and returns one section for each.
     pub(super) async fn exchange(
         &mut self,
-        changes: &[String],
-        programs: &[String],
+        place: Place,
+        parts: &[String],
         takes: Duration,
     ) -> Result<Vec<Section>, LinkError> {
-        let lines = |parts: &[String]| parts.iter().map(|part| format!("{part}\nrk_section\n")).collect::<String>();
-        let detach = if self.heartbeat.is_some() && !programs.is_empty() { " 7>&- 9>&- &" } else { "" };
+        let ending = match place {
+            _ if self.heartbeat.is_none() => "",
+            Place::Shell => "",
+            Place::Writer => " &",
+            Place::Child => " 7>&- 9>&- &",
+        };
+        let body: String = parts.iter().map(|part| format!("{part}\nrk_section\n")).collect();
         // The outer braces keep a request that is cut short from running at all.
         let request = format!(
-            "{{\n{}{{\nrk_section\n{}}} </dev/null\n{{\n{}rk_end\n}} </dev/null{detach}\n}}\n",
-            std::mem::take(&mut self.preamble),
-            lines(changes),
-            lines(programs),
+            "{{\n{}{{\nrk_section\n{body}rk_end\n}} </dev/null{ending}\n}}\n",
+            std::mem::take(&mut self.preamble)
         );
-        tracing::debug!(host = self.host, parts = changes.len() + programs.len(), bytes = request.len(), "exchange");
+        tracing::debug!(host = self.host, parts = parts.len(), bytes = request.len(), "exchange");
         let input = self.input.clone();
         let send = async { input.lock().await.write_all(request.as_bytes()).await };
         let sections = self.round_trip(send, takes).await?;
-        if sections.len() == changes.len() + programs.len() {
-            Ok(sections)
-        } else {
-            Err(LinkError::Lost("the reply was garbled".into()))
-        }
+        if sections.len() == parts.len() { Ok(sections) } else { Err(LinkError::Lost("the reply was garbled".into())) }
     }
 
     /// Appends raw bytes to a file. They are sent only once the shell has read the whole request, or it would read
@@ -165,7 +173,7 @@ impl Shell {
     /// Ends the shell and waits for it, so that its locks are free when this returns.
     pub async fn close(mut self) {
         if self.heartbeat.is_some() {
-            let _ = self.exchange(&["exec 7>&- 9>&-".into()], &[], Duration::ZERO).await;
+            let _ = self.exchange(Place::Shell, &["exec 7>&- 9>&-".into()], Duration::ZERO).await;
         }
         *self.input.lock().await = Box::new(tokio::io::sink());
         self.channel.close().await;

@@ -82,7 +82,7 @@ fn content(change: &FileChange, sensitive: bool, redactor: &Redactor) -> String 
             blob.bytes().filter(|bytes| !bytes.contains(&0)).map(|bytes| String::from_utf8_lossy(bytes).into_owned())
         }
     };
-    if sensitive || is_secret_file(&change.path) {
+    if sensitive || change.sensitive || is_secret_file(&change.path) {
         return "  the content is sensitive and not shown\n".into();
     }
     let (Some(old), Some(new)) = (as_text(&change.before), as_text(&change.after)) else {

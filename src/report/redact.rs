@@ -59,6 +59,12 @@ impl Redactor {
         escape_controls(&self.hide_known(text))
     }
 
+    /// Whether `text` holds a known secret that its look does not give away.
+    pub fn alone_hides(&self, text: &str) -> bool {
+        let masked = super::mask(text);
+        self.hide_known(&masked) != masked
+    }
+
     fn hide_known(&self, text: &str) -> String {
         let secrets = self.secrets.borrow();
         let mut finder = self.finder.borrow_mut();

@@ -59,6 +59,13 @@ static TAKES_NODE_DOWN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&pattern).expect("the pattern is a constant")
 });
 
+/// The node would look healthy until long after the next one has been given the same command.
+fn acts_later(text: &str) -> bool {
+    let backgrounded = text.replace("&&", "").replace(">&", "").replace("<&", "").contains('&');
+    (TAKES_NODE_DOWN.is_match(text) || text.contains("reboot"))
+        && (backgrounded || ["shutdown", "systemd-run", "--no-block", "--when"].iter().any(|word| text.contains(word)))
+}
+
 impl Step for Command {
     fn prepare(&mut self, surroundings: &dyn Surroundings) -> Result<(), Diagnostic> {
         self.timeout = surroundings.timeout().unwrap_or(Duration::from_secs(300));
@@ -91,6 +98,7 @@ impl Step for Command {
             ok_codes: self.ok_codes.clone(),
             touches: self.touches.as_ref().map(paths).transpose()?.map_or(Touches::Anything, Touches::Paths),
             disruption: disruptive.then_some(Disruption::NODE),
+            delayed: acts_later(&text),
             diff: None,
             inverse: None,
         };
@@ -111,7 +119,13 @@ impl Command {
 
 #[cfg(test)]
 mod tests {
-    use super::TAKES_NODE_DOWN;
+    use super::{TAKES_NODE_DOWN, acts_later};
+
+    #[test]
+    fn so_are_those_that_do_it_later() {
+        assert_eq!(["shutdown -r +1", "(sleep 30; reboot) >/dev/null 2>&1 &"].map(acts_later), [true; 2]);
+        assert_eq!(["true && systemctl restart rke2-server 2>&1", "sleep 1 &"].map(acts_later), [false; 2]);
+    }
 
     #[test]
     fn commands_that_take_a_node_down_are_recognised() {

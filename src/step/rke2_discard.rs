@@ -24,9 +24,13 @@ impl Step for Discard {
         for state in states {
             match state? {
                 (_, FileState::Absent) => {}
-                (path, before @ FileState::File { .. }) => {
-                    ops.push(Op::File(FileChange { path, before, after: FileState::Absent, restorable: false }))
-                }
+                (path, before @ FileState::File { .. }) => ops.push(Op::File(FileChange {
+                    path,
+                    before,
+                    after: FileState::Absent,
+                    restorable: false,
+                    sensitive: false,
+                })),
                 (path, _) => return Err(Halt::fail(format!("{path} is not a file"))),
             }
         }

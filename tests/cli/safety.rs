@@ -233,3 +233,50 @@ fn the_journal_is_private_and_pruned() {
         std::os::unix::fs::MetadataExt::mode(&sandbox.path(&format!("state/here/runs/{id}")).metadata().unwrap());
     assert_eq!((mode & 0o777, sandbox.path("state/here/runs/2020-10").exists()), (0o700, false));
 }
+
+#[test]
+fn a_wait_that_comes_true_late_does_not_lift_the_rollout() {
+    let sandbox = Sandbox::new();
+    sandbox.hosts(&["a", "b", "c"]);
+    sandbox.playbook(
+        "
+rollout: {canary: 1}
+steps:
+  - wait: 'test -e $ROOT/{{ host.name }}.seen || { touch $ROOT/{{ host.name }}.seen; false; }'
+  - command: {run: 'false', always: true}
+",
+    );
+    sandbox.apply("").exits(1).has_hosts("a=failed b=not_attempted c=not_attempted");
+}
+
+#[test]
+fn a_handler_is_not_lost_to_a_rollback_or_a_retry() {
+    let sandbox = Sandbox::new();
+    let handler = "handlers:\n  - {name: h, command: {run: echo >>$ROOT/handled, always: true}}";
+    sandbox.playbook(&format!("steps:\n  - {{command: {{run: touch $ROOT/a, creates: $ROOT/a}}, notify: h}}\n  - query: test -e $ROOT/go\n{handler}"));
+    sandbox.apply("").exits(1);
+    sandbox.write("go", "").apply("").exits(0).has_steps("ok ok changed");
+    sandbox.playbook(&format!(
+        "steps:\n  - {{command: {{run: 'touch $ROOT/b; false', creates: $ROOT/b}}, retries: 1, notify: h}}\n{handler}"
+    ));
+    sandbox.apply("").exits(0).has_steps("changed changed");
+}
+
+#[test]
+fn hosts_share_a_delegate_without_racing_and_owe_their_handlers() {
+    let sandbox = Sandbox::new();
+    sandbox.hosts(&["a", "b", "z"]);
+    sandbox.playbook(
+        "
+on_failure: keep
+steps:
+  - {line: {path: $ROOT/list, line: '{{ host.name }}'}, delegate_to: z, notify: h}
+  - query: test -e $ROOT/go
+handlers:
+  - {name: h, command: {run: 'true', always: true}}
+",
+    );
+    sandbox.apply("-l a,b").exits(1).never_says("something else changed");
+    sandbox.write("go", "").apply("-l a,b").exits(0).has_steps("ok ok changed");
+    assert_eq!(sandbox.read("list").unwrap().lines().count(), 2);
+}

@@ -65,3 +65,11 @@ steps:
         .never_says("\x1b[2J")
         .never_says("\x07");
 }
+
+#[test]
+fn undo_hides_what_the_run_hid() {
+    let sandbox = Sandbox::new();
+    sandbox.playbook("inputs: {k: {secret: true}}\nsteps:\n  - file: {path: $ROOT/a, content: 'join {{ k }}'}\n  - {file: {path: $ROOT/b, content: S3CRET-2}, sensitive: true}");
+    sandbox.apply("-e k=S3CRET-1").exits(0);
+    sandbox.run("undo last -i hosts.yaml --dry-run").exits(0).says("remove").never_says("S3CRET");
+}

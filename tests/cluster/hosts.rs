@@ -103,7 +103,9 @@ fn killed(lab: &Lab, host: &str, apply: &str) {
     // Any playbook makes up for a restart.
     let other = lab.playbook("other", "steps:\n  - query: id");
     lab.run(&format!("{other} -l {host} --dry-run")).exits(0).says("Finish an earlier run: restart example");
+    let unfinished = lab.run(&format!("history -o json -l {host}")).json()["runs"][0]["run"].clone();
     next_run_converges(lab, host, apply, "killed");
+    lab.run(&format!("undo {} -l {host} --dry-run", text(&unfinished))).exits(0).says("restart example");
 
     lab.run(&format!("{apply} -e value=bad")).exits(1).says("rolled_back").says("did not stay up");
     assert_eq!(on(host, "cat /run/loaded; systemctl is-active example"), "killedactive");

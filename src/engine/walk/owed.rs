@@ -50,13 +50,26 @@ impl Walk<'_> {
             due.extend(services.into_iter().map(|service| (position, Owed { service, handler: handler.clone() })));
         }
         let prefix = format!("{}.{}", self.run.fleet.run_id, self.id);
-        due.into_iter().filter_map(|(position, owed)| self.debts.incur(&prefix, position, owed)).collect()
+        due.into_iter()
+            .filter_map(|(position, owed)| self.debts.incur(&prefix, position, owed, !op.can_be_undone()))
+            .collect()
     }
 
     pub(super) async fn settle_task(&mut self, task: &Task) -> Result<(), Stop> {
         let handler = self.as_handler(task);
         let settled = self.debts.settled_by(self.position, handler.as_ref());
         self.strike(settled).await
+    }
+
+    /// Puts debts on record by themselves, where no change to this host carries them.
+    pub(super) async fn record_debts(&self, owed: Vec<(String, String)>) -> Result<(), Stop> {
+        match &self.mode {
+            Mode::Perform(performer, _) if !self.run.options.no_journal && !owed.is_empty() => {
+                self.run.fleet.lock(self.id, Lock::Host).await?;
+                performer.record(self.id, &Bookkeeping { owed, ..Bookkeeping::default() }).await
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Removes paid debts from the host.

@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use super::step::{Call, Tally};
 use super::{Mode, Walk};
 use crate::engine::Stop;
-use crate::engine::journal::{Change, Entry, Record};
+use crate::engine::journal::{Entry, Record};
 use crate::engine::revert::{self, OnConflict};
 use crate::host::Owed;
 use crate::inventory::HostId;
@@ -54,14 +54,19 @@ impl Walk<'_> {
             performer.rolling_back = true;
         }
         self.position = self.run.playbook.tasks.len() + 1;
-        let mut restored = false;
+        let (mut restored, mut complete) = (false, true);
         for target in entries.iter().rev().map(|(target, _)| *target).collect::<IndexSet<_>>() {
             let own: Vec<Entry> =
                 entries.iter().filter(|(on, _)| *on == target).map(|(_, entry)| entry.clone()).collect();
             self.views.entry(target).or_default().forget();
             let plan =
                 self.resolve(|walk| revert::plan(&walk.views[&target], run_id, &own, OnConflict::Warn)).await??;
+            let whole = plan.output["complete"] == true;
+            complete &= whole;
             if plan.ops.is_empty() {
+                if !whole {
+                    self.report("Roll back", StepStatus::Skipped).notes = plan.notes;
+                }
                 continue;
             }
             restored = true;
@@ -93,7 +98,7 @@ impl Walk<'_> {
             self.finish_step(&name, StepStatus::Changed, &mut tally, outcome)?;
         }
         // A file that stays changed still needs its restart.
-        if entries.iter().all(|(_, entry)| !matches!(&entry.change, Change::File(change) if !change.restorable)) {
+        if complete {
             let cancelled = self.debts.cancel_run(run_id);
             self.strike(cancelled).await?;
         }
@@ -102,13 +107,8 @@ impl Walk<'_> {
 
     async fn owe(&mut self, debts: Vec<Owed>) -> Result<(), Stop> {
         let prefix = format!("{}.{}", self.run.fleet.run_id, self.id);
-        let owed = debts.into_iter().filter_map(|owed| self.debts.incur(&prefix, self.position, owed)).collect();
-        match &self.mode {
-            Mode::Perform(performer, _) if !self.run.options.no_journal => {
-                performer.record(self.id, &Bookkeeping { owed, ..Bookkeeping::default() }).await
-            }
-            _ => Ok(()),
-        }
+        let owed = debts.into_iter().filter_map(|owed| self.debts.incur(&prefix, self.position, owed, false)).collect();
+        self.record_debts(owed).await
     }
 
     /// A host whose link is gone keeps a log with no end, which is the truth.

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::{Mode, Walk};
 use crate::engine::perform::Job;
 use crate::engine::{Stop, policy};
-use crate::host::{Halt, Op, Problem};
+use crate::host::{Disruption, Halt, Op, Problem, Verb};
 use crate::inventory::HostId;
 use crate::playbook::{CONTROL_PLANE, Instance, Readiness, Section, Task};
 use crate::report::{self, StepStatus};
@@ -175,11 +175,15 @@ impl Walk<'_> {
                 outcome => return outcome,
             };
             let waits = patience.is_some_and(|patience| started.elapsed() + PAUSE < patience);
-            if matches!(self.mode, Mode::Predict { patient: false })
-                && (patience.is_some() || task.section == Section::Verify)
-            {
+            if matches!(self.mode, Mode::Predict { patient: false }) && task.section == Section::Verify {
                 self.forecast.unproven = true;
                 return Err(problem.into());
+            }
+            if matches!(self.mode, Mode::Predict { patient: false }) && patience.is_some() {
+                tally.unsure = true;
+                self.views.values_mut().for_each(|view| view.predict_unknown(false));
+                self.forecast.add_wait(self.position);
+                return Ok(());
             }
             if !waits && retries == 0 {
                 let waited =
@@ -187,7 +191,6 @@ impl Walk<'_> {
                 return Err(Problem { why: waited + &problem.why, ..problem }.into());
             }
             retries -= u32::from(!waits);
-            tally.diffs.clear();
             let fleet = self.run.fleet;
             fleet.progress.activity(&fleet.host(self.id).name, &format!("{}: {}", call.name, problem.why));
             fleet.interrupt.sleep(PAUSE).await?;
@@ -196,6 +199,13 @@ impl Walk<'_> {
     }
 
     async fn converge(&mut self, task: &Task, step: &dyn Step, call: &Call<'_>, tally: &mut Tally) -> Result<(), Stop> {
+        let shared = call.target != self.id && !self.is_predicting() && !task.kind.read_only;
+        let _borrowed = if shared { Some(self.run.fleet.borrow(call.target).await) } else { None };
+        self.views.entry(call.target).and_modify(|view| {
+            if shared {
+                view.forget()
+            }
+        });
         let planned = self.plan(step, call.target).await?;
         tally.unsure = self.take_doubt();
         let plan = match planned {
@@ -246,10 +256,16 @@ impl Walk<'_> {
     }
 
     fn predict(&mut self, task: &Task, target: HostId, ops: &[Op], certain: bool) {
+        let node = self.view().node.borrow().clone();
         for op in ops {
             self.views.iter_mut().for_each(|(id, view)| {
                 if *id == target { view.predict(op, certain) } else { view.predict_unknown(false) }
             });
+            if let (Op::Run(_), Some(Disruption::Node { .. }), Some(Some(node))) = (op, op.disruption(), node.clone())
+                && target == self.id
+            {
+                self.forecast.restarts.push((self.position, (Verb::Restart, node.unit.clone())));
+            }
             self.forecast.add(self.position, task, op, target == self.id, certain);
         }
         if !certain {
@@ -279,12 +295,26 @@ impl Walk<'_> {
                 fleet.interrupt.check()?;
                 self.restart_timeout = call.timeout;
             }
-            let owed =
-                task.filter(|_| call.target == self.id).map(|task| self.incur_debts(task, op)).unwrap_or_default();
+            let mut owed = task.map(|task| self.incur_debts(task, op)).unwrap_or_default();
+            if call.target != self.id {
+                self.record_debts(std::mem::take(&mut owed)).await?;
+            }
             let Mode::Perform(performer, _) = &mut self.mode else { break };
-            tally.diffs.push(report::describe(op, call.sensitive, &fleet.redactor));
-            let done =
-                performer.perform(Job { target: call.target, op, step: call.name, timeout: call.timeout, owed }).await;
+            // A retry shows once what it does again.
+            let diff = report::describe(op, call.sensitive, &fleet.redactor);
+            if !tally.diffs.contains(&diff) {
+                tally.diffs.push(diff);
+            }
+            let done = performer
+                .perform(Job {
+                    target: call.target,
+                    op,
+                    step: call.name,
+                    timeout: call.timeout,
+                    sensitive: call.sensitive,
+                    owed,
+                })
+                .await;
             for (id, view) in &mut self.views {
                 if *id == call.target { view.forget_effects_of(op) } else { view.forget() }
             }
