@@ -31,8 +31,19 @@ parse_up_options() {
         die "--data-dir takes an absolute path of letters, digits, '.', '_' and '-'"
 }
 
+install_host() {
+    node_prepare "$1"
+    if [[ $1 == services ]]; then
+        services_install
+        build_pod_image "$STATE/pod-image.tar"
+    else
+        rke2_install "$1" "${1%-*}"
+        system_agent_install "$1"
+    fi
+}
+
 command_up() {
-    local number node all
+    local number all
     parse_up_options "$@"
     [[ -d ${CGROUPS[0]%/*} ]] || die "this machine has no cgroup v2 hierarchy"
     mkdir -p "$CACHE"
@@ -44,26 +55,28 @@ command_up() {
     mkdir -p "$STATE"
     mkdir -m 700 "$NODES"
     TOKEN=$(tr -d - </proc/sys/kernel/random/uuid)
-    printf '%s=%q\n' IMAGE "$IMAGE" BINARIES "$BINARIES" RELEASE "$RELEASE" DATA_DIR "$DATA_DIR" TOKEN "$TOKEN" |
-        install -m 600 /dev/stdin "$STATE/settings"
-    build_pod_image "$STATE/pod-image.tar"
+    REGISTRY_PASSWORD=pw-$(openssl rand -hex 8)
+    printf '%s=%q\n' IMAGE "$IMAGE" BINARIES "$BINARIES" RELEASE "$RELEASE" DATA_DIR "$DATA_DIR" TOKEN "$TOKEN" \
+        REGISTRY_PASSWORD "$REGISTRY_PASSWORD" | install -m 600 /dev/stdin "$STATE/settings"
     access_create
+    node_define services helpers "${SERVICES##*.}"
     for ((number = 1; number <= SERVERS; number++)); do
         node_define "server-$number" servers $((10 + number))
     done
     node_define agent-1 agents 21
     mapfile -t all < <(nodes)
-    for node in "${all[@]}"; do
-        node_prepare "$node"
-        rke2_install "$node" "${node%-*}"
-    done
+    for_each install_host services "${all[@]}"
     inventory_write
 
     say "booting ${all[*]}"
     network_up
-    for_each node_boot "${all[@]}"
+    for_each node_boot "${all[@]}" services
     say "waiting for the cluster"
+    await_services
+    wait_for 240 "rke2-server on server-1" on server-1 systemctl is-active rke2-server
+    wait_for 60 "the Deployments to be accepted" workloads_create
     await_cluster
+    each_workload await_workload
     say "the cluster is healthy"
     echo "$INVENTORY"
 }
@@ -71,6 +84,7 @@ command_up() {
 command_down() {
     cgroup_remove ""
     network_down
+    disks_detach
     rm -rf --one-file-system "$STATE"
 }
 
@@ -87,7 +101,8 @@ command_break() {
         [[ $fault != */* && -f $LAB/faults/$fault.sh ]] || die "no fault '$fault'; the faults are:"$'\n'"$(list_faults)"
     done
     load_lab
-    for fault; do
+    # Other faults need the API, which this one takes away.
+    for fault in $(printf '%s\n' "$@" | sed '/^expired-certs$/d') $(printf '%s\n' "$@" | grep -x expired-certs); do
         # shellcheck source=/dev/null
         (source "$LAB/faults/$fault.sh")
         say "$fault is in effect"

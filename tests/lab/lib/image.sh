@@ -13,7 +13,7 @@ IMAGE_PACKAGES=(
 install_host_tools() {
     local pair missing=()
     for pair in mmdebstrap:mmdebstrap systemd-nspawn:systemd-container ip:iproute2 \
-        ssh-keygen:openssh-client curl:curl; do
+        ssh-keygen:openssh-client curl:curl openssl:openssl; do
         have "${pair%:*}" || missing+=("${pair#*:}")
     done
     [[ -e /usr/share/keyrings/debian-archive-keyring.gpg ]] || missing+=(debian-archive-keyring)
@@ -57,10 +57,10 @@ finish_image() {
     chroot "$root" useradd --create-home --uid 1000 --shell /bin/bash --password '*' ops
 }
 
-# build_pod_image FILE: one busybox image under every name that the lab's pods use.
+# build_pod_image FILE: the images that the lab's pods use, in an archive and in the registry. All are one busybox layer.
 # It has glibc because Kubernetes binaries, which pods mount from the node, may be linked against it.
 build_pod_image() {
-    local work=$STATE/pod-image applet layer
+    local work=$STATE/pod-image applet layer repository name entries=
     mkdir -p "$work"/root/{bin,tmp}
     cp "$IMAGE/usr/bin/busybox" "$work/root/bin/"
     for applet in $(chroot "$IMAGE" busybox --list); do
@@ -70,15 +70,24 @@ build_pod_image() {
         lib/*/libc.so.6 lib/*/libdl.so.2 lib/*/libpthread.so.0 lib/*/libresolv.so.2' | tar -xf - -C "$work/root"
     tar -cf "$work/layer.tar" -C "$work/root" .
     layer=$(sha256sum <"$work/layer.tar")
-    cat >"$work/config.json" <<JSON
-{"architecture": "$(chroot "$IMAGE" dpkg --print-architecture)", "os": "linux",
- "config": {"Env": ["PATH=/usr/local/bin:/bin"], "Cmd": ["sleep", "2147483647"]},
- "rootfs": {"type": "layers", "diff_ids": ["sha256:${layer%% *}"]}}
-JSON
-    cat >"$work/manifest.json" <<'JSON'
-[{"Config": "config.json", "Layers": ["layer.tar"], "RepoTags": [
-  "rancher/mirrored-pause:lab", "rancher/hardened-etcd:lab", "rancher/hardened-kubernetes:lab", "busybox:lab"]}]
-JSON
-    tar -cf "$1" -C "$work" manifest.json config.json layer.tar
+    for repository in rancher/{mirrored-pause,hardened-etcd,hardened-kubernetes} library/busybox; do
+        name=$REGISTRY/$repository
+        [[ $repository != library/* ]] || name=docker.io/$repository
+        image_config "$name" "${layer%% *}" >"$work/${repository#*/}.json"
+        entries+="${entries:+,}{\"Config\": \"${repository#*/}.json\", \"Layers\": [\"layer.tar\"], \"RepoTags\": [\"$name:lab\"]}"
+        image_config "$REGISTRY/$repository" "${layer%% *}" >"$work/config"
+        registry_add "$repository" "$work/config" "$work/layer.tar"
+    done
+    echo "[$entries]" >"$work/manifest.json"
+    (cd "$work" && tar -cf "$1" -- *.json layer.tar)
     rm -rf "$work"
+}
+
+# image_config NAME LAYER_SUM. The label gives each name its own ID, since removal goes by ID.
+image_config() {
+    cat <<JSON
+{"architecture": "$(chroot "$IMAGE" dpkg --print-architecture)", "os": "linux",
+ "config": {"Env": ["PATH=/usr/local/bin:/bin"], "Cmd": ["sleep", "2147483647"], "Labels": {"name": "$1"}},
+ "rootfs": {"type": "layers", "diff_ids": ["sha256:$2"]}}
+JSON
 }

@@ -10,7 +10,7 @@ access_create() {
 inventory_write() {
     local node group
     {
-        for node in $(nodes); do
+        for node in $(nodes) $(nodes helpers); do
             printf 'Host %s\n  HostName %s\n' "$node" "$(node_address "$node")"
         done
         cat <<CONFIG
@@ -26,8 +26,18 @@ Host *
 CONFIG
     } >"$ACCESS/ssh_config"
     {
-        printf 'ssh:\n  config: ./ssh_config\ngroups:\n'
-        for group in $(sort -ru "$NODES"/*/group | xargs); do
+        cat <<YAML
+ssh:
+  config: ./ssh_config
+vars:
+  registry_url: http://$REGISTRY
+  registry_username: $REGISTRY_USERNAME
+  registry_password: $REGISTRY_PASSWORD
+  registry_test_image: $REGISTRY/library/busybox:lab
+  dns_test_image: busybox:lab
+groups:
+YAML
+        for group in $(sort -ru "$NODES"/*/group | grep -vx helpers | xargs); do
             echo "  $group: {hosts: [$(nodes "$group" | xargs | sed 's/ /, /g')]}"
         done
         echo "hosts:"

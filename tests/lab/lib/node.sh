@@ -4,12 +4,14 @@
 # $NODES/NAME holds `number` (the last byte of the address), `group` (in the inventory),
 # `upper` (what differs from the image) and `binds` (one systemd-nspawn argument a line).
 
-# Lists the nodes, or those of one group.
+# Lists the nodes of the inventory, or those of one group. The group `helpers` is not in the inventory.
 # shellcheck disable=SC2120  # other libraries pass a group
 nodes() {
-    local file
+    local file group
     for file in "$NODES"/*/group; do
-        [[ -e $file && ($# == 0 || $(<"$file") == "${1-}") ]] || continue
+        [[ -e $file ]] || continue
+        group=$(<"$file")
+        [[ $group == "${1-}" || ($# == 0 && $group != helpers) ]] || continue
         file=${file%/group}
         echo "${file##*/}"
     done
@@ -18,7 +20,7 @@ nodes() {
 node_number() { echo "$(<"$NODES/$1/number")"; }
 
 require_node() {
-    [[ -n $1 && -e $NODES/$1/group ]] || die "no host '$1'; the hosts are: $(nodes | xargs)"
+    [[ -n $1 && -e $NODES/$1/group ]] || die "no host '$1'; the hosts are: $({ nodes && nodes helpers; } | xargs)"
 }
 
 # node_define NAME GROUP NUMBER. Define every node before preparing any: they list one another.
@@ -88,6 +90,7 @@ node_launch() {
     exec env -i PATH="$PATH" SYSTEMD_NSPAWN_UNIFIED_HIERARCHY=1 setsid --fork unshare --mount sh -ec '
         mount -t tmpfs tmpfs /run/systemd/nspawn
         mount -t overlay overlay -o "lowerdir=$0,upperdir=$PWD/upper,workdir=$PWD/work" root
+        if [ -L partition ]; then mount -t xfs "$(readlink partition)" disk; mkdir -p disk/kubelet; fi
         exec "$@"' "$IMAGE" \
         systemd-nspawn --boot --directory=root --machine="$node" --register=no --keep-unit \
         --network-namespace-path="/run/netns/$NETNS-$node" --console=passive --resolv-conf=off \

@@ -11,16 +11,21 @@ rke2_install() {
     standin_program "$node" crictl /opt/standin/runtime/crictl
     standin_program "$node" expire /opt/standin/bin/expire
     node_file "$node" /opt/standin/release <<<"$RELEASE"
+    standin_mount "$node"
     printf '%s\n' >>"$NODES/$node/binds" \
-        "--bind-ro=$LAB/standin:/opt/standin/src/standin" \
         "--bind-ro=$BINARIES:/opt/standin/kubernetes" \
         "--bind-ro=$STATE/pod-image.tar:/opt/standin/pod-image.tar"
-    node_volume "$node" /var/lib/kubelet
-    node_volume "$node" /var/lib/rancher
-    [[ $DATA_DIR == /var/lib/rancher/* ]] || node_volume "$node" "$DATA_DIR"
-    rancher_config "$node" "$role" | node_file "$node" /etc/rancher/rke2/config.yaml.d/50-rancher.yaml 600
+    if [[ $node == agent-1 ]]; then
+        disk_create "$node"
+    else
+        node_volume "$node" /var/lib/kubelet
+        [[ $DATA_DIR == /var/lib/rancher/* ]] || node_volume "$node" "$DATA_DIR"
+    fi
+    [[ $DATA_DIR == /var/lib/rancher ]] || node_volume "$node" /var/lib/rancher
     cni_config "$node" | node_file "$node" /etc/cni/net.d/10-lab.conflist
 }
+
+standin_mount() { echo "--bind-ro=$LAB/standin:/opt/standin/src/standin" >>"$NODES/$1/binds"; }
 
 # standin_program NAME MODULE PATH
 standin_program() {
@@ -40,7 +45,7 @@ rancher_config() {
     echo "{"
     [[ $DATA_DIR == "$DEFAULT_DATA_DIR" ]] || echo "  \"data-dir\": \"$DATA_DIR\","
     if [[ $role == server ]]; then
-        echo '  "cni": "none",'
+        printf '  "%s": "%s",\n' cluster-dns "$SERVICES" cni none system-default-registry "$REGISTRY"
         for pair in "${COMPONENTS[@]}"; do
             name=${pair%:*} folder=$DATA_DIR/server/tls/${pair%:*}
             printf '  "%s-arg": [\n    "cert-dir=%s",\n    "secure-port=%s"\n  ],\n' "$name" "$folder" "${pair#*:}"

@@ -15,6 +15,7 @@ from .balancer import Balancer
 from .config import AGENT_KEYS, Config
 from .https import Api, SupervisorClient
 from .layout import write
+from .registries import Registries
 
 NOT_READY = "Waiting to retrieve agent configuration; server is not ready: {}"
 KUBECONFIGS = {
@@ -71,7 +72,9 @@ def run(config: Config) -> NoReturn:
 
     def enrol() -> SupervisorClient:
         try:
-            return fetch_credentials(config, "https://127.0.0.1:6444", config.token)
+            client = fetch_credentials(config, "https://127.0.0.1:6444", config.token)
+            config.values |= json.loads(client.call("config"))
+            return client
         except log.Failure:
             supervisors.prefer_next()
             raise
@@ -85,7 +88,7 @@ def run(config: Config) -> NoReturn:
 
     supervisor = log.retry(enrol, NOT_READY)
     api = Api(folder / "server-ca.crt", folder / "client-kubelet")
-    containerd.start(config)
+    containerd.start(config, log.retry(lambda: Registries(config), NOT_READY))
     kubelet.start(config)
     log.retry(find_node, "Waiting for the API server: {}")
     log.info("rke2 agent is up and running")

@@ -23,6 +23,8 @@ SERVER_KEYS = AGENT_KEYS | frozenset(
     kube-controller-manager-arg kube-scheduler-arg service-cidr system-default-registry tls-san
     write-kubeconfig-mode""".split()
 )
+# What an agent takes from the server that it joins.
+CLUSTER_KEYS = ("cluster-dns", "cluster-domain", "system-default-registry")
 
 
 def _as_list(value: Any) -> list[Any]:
@@ -81,6 +83,9 @@ class Config:
             name, separator, value = item.lstrip("-").partition("=")
             flags[name] = value if separator else "true"
         return flags
+
+    def image(self, name: str) -> str:
+        return f"{self.text('system-default-registry', 'docker.io')}/rancher/{name}:lab"
 
     @cached_property
     def token(self) -> str:

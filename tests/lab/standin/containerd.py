@@ -7,8 +7,9 @@ from . import log, process
 from .config import Config
 from .cri import Runtime
 from .layout import CRI_SOCKET, KUBERNETES_BIN, STANDIN, write
+from .registries import Registries
 
-PAUSE_IMAGE = "docker.io/rancher/mirrored-pause:lab"
+PAUSE = "mirrored-pause"
 
 
 def _unpack(config: Config) -> None:
@@ -21,7 +22,7 @@ def _unpack(config: Config) -> None:
             link.symlink_to(target)
 
 
-def _configure(config: Config) -> Path:
+def _configure(config: Config, registries: Registries) -> Path:
     agent = config.layout.agent
     file = agent / "etc/containerd/config.toml"
     # Nodes are containers themselves, without cgroup controllers or AppArmor.
@@ -40,7 +41,7 @@ state = "{Path(CRI_SOCKET).parent}"
   path = "{agent}/containerd"
 
 [plugins."io.containerd.grpc.v1.cri"]
-  sandbox_image = "{PAUSE_IMAGE}"
+  sandbox_image = "{config.image(PAUSE)}"
   disable_apparmor = true
   disable_cgroup = true
   disable_hugetlb_controller = true
@@ -52,16 +53,17 @@ state = "{Path(CRI_SOCKET).parent}"
 
 [plugins."io.containerd.grpc.v1.cri".registry]
   config_path = "{agent}/etc/containerd/certs.d"
-""",
+{registries.credentials()}""",
     )
+    registries.write_hosts(agent / "etc/containerd/certs.d")
     write(agent / "etc/crictl.yaml", f"runtime-endpoint: unix://{CRI_SOCKET}\n")
     return file
 
 
-def start(config: Config) -> Runtime:
+def start(config: Config, registries: Registries) -> Runtime:
     layout = config.layout
     _unpack(config)
-    arguments = ["containerd", "-c", str(_configure(config))]
+    arguments = ["containerd", "-c", str(_configure(config, registries))]
 
     def run() -> None:
         status = process.run(layout.bin, arguments, layout.agent / "containerd/containerd.log")
@@ -71,7 +73,8 @@ def start(config: Config) -> Runtime:
     runtime = Runtime()
     log.retry(runtime.check, "Waiting for containerd startup: {}")
     log.info("containerd is now running")
-    if not runtime.has_image(PAUSE_IMAGE):
+    # The archive stands in for the pulls of a first start. An image that is lost later must be pulled.
+    if not runtime.has_image(config.image(PAUSE)):
         archive = STANDIN / "pod-image.tar"
         command = [f"{layout.bin}/ctr", "-a", CRI_SOCKET, "-n", "k8s.io", "images", "import", str(archive)]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)

@@ -32,6 +32,17 @@ class Container:
     labels: dict[str, str]
 
 
+@dataclass(frozen=True)
+class Image:
+    id: str
+    tags: list[str]
+    size: int
+
+
+def _image(item: rpc.Message) -> Image:
+    return Image(item.text(1), item.texts(2), item.number(4))
+
+
 class Runtime:
     def __init__(self, endpoint: str = f"unix://{CRI_SOCKET}") -> None:
         self._channel = rpc.connect(endpoint)
@@ -42,8 +53,21 @@ class Runtime:
     def check(self) -> None:
         self._call("Version", {})
 
+    def image(self, name: str) -> Image | None:
+        status = self._call("ImageStatus", {1: {1: name}}, "ImageService")
+        return _image(status.message(1)) if status.blob(1) else None
+
     def has_image(self, name: str) -> bool:
-        return bool(self._call("ImageStatus", {1: {1: name}}, "ImageService").blob(1))
+        return self.image(name) is not None
+
+    def images(self) -> list[Image]:
+        return [_image(item) for item in self._call("ListImages", {}, "ImageService").messages(1)]
+
+    def pull_image(self, name: str) -> str:
+        return self._call("PullImage", {1: {1: name}}, "ImageService").text(1)
+
+    def remove_image(self, name: str) -> None:
+        self._call("RemoveImage", {1: {1: name}}, "ImageService")
 
     def sandboxes(self) -> list[Sandbox]:
         return [

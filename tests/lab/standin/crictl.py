@@ -85,21 +85,52 @@ def rm(runtime: Runtime, options: argparse.Namespace) -> None:
         print(prefix)
 
 
+def images(runtime: Runtime, options: argparse.Namespace) -> None:
+    found = list(filter(None, [runtime.image(options.image)])) if options.image else runtime.images()
+    if options.quiet:
+        sys.stdout.writelines(f"{image.id}\n" for image in found)
+        return
+    rows = [
+        [*tag.rsplit(":", 1), image.id.removeprefix("sha256:")[:13], f"{image.size / 1e6:.3g}MB"]
+        for image in found
+        for tag in image.tags or ["<none>:<none>"]
+    ]
+    _print_table(["IMAGE", "TAG", "IMAGE ID", "SIZE"], sorted(rows))
+
+
+def pull(runtime: Runtime, options: argparse.Namespace) -> None:
+    try:
+        print(f"Image is up to date for {runtime.pull_image(options.image)}")
+    except log.Failure as error:
+        raise log.Failure(f"pulling image: {error}") from error
+
+
+def rmi(runtime: Runtime, options: argparse.Namespace) -> None:
+    for name in options.ids:
+        if not (image := runtime.image(name)):
+            raise log.Failure(f"no such image {name}")
+        runtime.remove_image(name)
+        sys.stdout.writelines(f"Deleted: {tag}\n" for tag in image.tags)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="crictl")
     parser.add_argument("--runtime-endpoint", "-r", default=os.environ.get("CONTAINER_RUNTIME_ENDPOINT"))
     parser.add_argument("--image-endpoint", "-i")
     parser.add_argument("--config", "-c", default=os.environ.get("CRI_CONFIG_FILE", "/etc/crictl.yaml"))
     subparsers = parser.add_subparsers(required=True)
-    commands = {run: subparsers.add_parser(run.__name__) for run in (ps, pods, stop, rm)}
+    commands = {run: subparsers.add_parser(run.__name__) for run in (ps, pods, stop, rm, images, pull, rmi)}
     for run, command in commands.items():
         command.set_defaults(run=run)
     for run in (ps, pods):
         commands[run].add_argument("--quiet", "-q", action="store_true")
         commands[run].add_argument("--name", default="")
         commands[run].add_argument("--label", action="append", default=[])
-    for run in (stop, rm):
+    for run in (stop, rm, rmi):
         commands[run].add_argument("ids", nargs="+")
+    commands[images].add_argument("--quiet", "-q", action="store_true")
+    commands[images].add_argument("image", nargs="?")
+    commands[pull].add_argument("image")
     commands[ps].add_argument("--all", "-a", action="store_true")
     commands[stop].add_argument("--timeout", "-t", type=int, default=0)
     commands[rm].add_argument("--force", "-f", action="store_true")

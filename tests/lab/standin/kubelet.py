@@ -8,7 +8,7 @@ import yaml
 
 from . import log, process
 from .config import Config, command_line
-from .layout import CRI_SOCKET, write
+from .layout import CRI_SOCKET, STANDIN, write
 
 # What it takes to run inside a container, and to react in seconds where a real node takes minutes.
 LAB_SETTINGS = {
@@ -18,7 +18,7 @@ LAB_SETTINGS = {
     "crashLoopBackOff": {"maxContainerRestartPeriod": "3s"},
     "evictionPressureTransitionPeriod": "5s",
     "fileCheckFrequency": "1s",
-    # The lab's one image cannot be pulled again.
+    # How full the real machine's disk is must not cost a node its images.
     "imageGCHighThresholdPercent": 100,
 }
 
@@ -72,6 +72,11 @@ def start(config: Config) -> None:
     }
     folder = agent / "etc/kubelet.conf.d"
     write(folder / "00-rke2-defaults.conf", yaml.safe_dump(settings))
+    if not (STANDIN / "own-disk").exists():
+        # This node sees the real machine's disk, whose state must not evict its pods.
+        never = {"evictionHard": {"imagefs.available": "0%", "nodefs.available": "0%"}}
+        header = {key: settings[key] for key in ("apiVersion", "kind")}
+        write(folder / "99-lab.conf", yaml.safe_dump(header | never))
     flags: dict[str, object] = {
         "config-dir": folder,
         "hostname-override": config.node_name,

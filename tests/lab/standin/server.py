@@ -7,6 +7,7 @@ from . import agent, containerd, kubelet, log, process, server_files
 from .config import SERVER_KEYS, Config
 from .etcd import LocalMember
 from .https import Api, SupervisorClient
+from .registries import Registries
 from .serving_cert import ServingCert
 from .static_pods import CONTROL_PLANE, StaticPods
 from .supervisor import PORT, Supervisor
@@ -27,7 +28,8 @@ def _bootstrap(config: Config) -> None:
 
 def _start_control_plane(config: Config, etcd: LocalMember) -> Api:
     layout = config.layout
-    pods = StaticPods(config, containerd.start(config))
+    registries = log.retry(lambda: Registries(config), agent.NOT_READY)
+    pods = StaticPods(config, containerd.start(config, registries))
     etcd_pod, components = pods.etcd(etcd.configure()), pods.components()
     unchanged = (
         {} if layout.force_restart.exists() else {pod.name: pod.uid for pod in (etcd_pod, *components)}

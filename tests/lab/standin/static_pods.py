@@ -40,6 +40,9 @@ class StaticPods:
     def _manifest(self, name: str) -> Path:
         return self._config.layout.manifests / f"{name}.yaml"
 
+    def _image(self, name: str) -> str:
+        return self._config.image("hardened-etcd" if name == "etcd" else "hardened-kubernetes")
+
     def _pod(self, name: str, flags: dict[str, str], files: list[Path], folders: list[Path]) -> Pod:
         """A pod whose UID changes with its arguments and with the content of its files."""
         mounts = [(KUBERNETES_BIN / name, f"/usr/local/bin/{name}", "File")]
@@ -51,7 +54,7 @@ class StaticPods:
         file_hash = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
         container = {
             "name": name,
-            "image": f"docker.io/rancher/hardened-{'etcd' if name == 'etcd' else 'kubernetes'}:lab",
+            "image": self._image(name),
             "imagePullPolicy": "IfNotPresent",
             "command": [name],
             "args": command_line(flags),
@@ -173,9 +176,15 @@ class StaticPods:
             self._runtime.remove_sandbox(sandbox.id)
 
     def wait_for(self, pod: Pod) -> None:
-        def check() -> None:
-            if not any(sandbox.uid == pod.uid and sandbox.ready for sandbox in self._runtime.sandboxes()):
-                raise log.Failure("pod sandbox not found")
+        image, reason = self._image(pod.name), "pod sandbox not found"
+        template = f"Pod for {pod.name} not synced ({{}}), retrying"
 
-        log.retry(check, f"Pod for {pod.name} not synced ({{}}), retrying", every=20)
+        def check() -> None:
+            is_ready = any(sandbox.uid == pod.uid and sandbox.ready for sandbox in self._runtime.sandboxes())
+            if not (is_ready and self._runtime.has_image(image)):
+                raise log.Failure(reason)
+
+        if not self._runtime.has_image(image):
+            log.info(template.format(reason))
+        log.retry(check, template, every=20)
         log.info(f"Pod for {pod.name} is synced")

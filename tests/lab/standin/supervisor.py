@@ -11,7 +11,7 @@ from typing import Any
 from cryptography import x509
 
 from . import log, pki, server_files
-from .config import Config
+from .config import CLUSTER_KEYS, Config
 from .etcd import LocalMember, Member
 from .https import basic_auth
 from .serving_cert import ServingCert
@@ -95,6 +95,8 @@ class Handler(BaseHTTPRequestHandler):
                 return (layout.tls / "client-ca.crt").read_bytes()
             case "server-bootstrap":
                 return server_files.export_shared(layout)
+            case "config":
+                return json.dumps({key: self.server.config.items(key) for key in CLUSTER_KEYS}).encode()
             case "apiservers":
                 members = self.server.etcd.client.members()
                 return json.dumps(sorted(m.host for m in members if not m.is_learner)).encode()

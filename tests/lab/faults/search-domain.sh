@@ -1,0 +1,27 @@
+# shellcheck shell=bash
+# Summary: the hosts' `search local` reaches pods, where lookups under it hang
+
+add_search_domain() {
+    printf 'nameserver %s\nsearch local\n' "$SERVICES" | on "$1" tee /etc/resolv.conf >/dev/null
+    # The kubelet reads its file again for each pod; only a change of path takes a restart.
+    if forget_option "$1" resolv-conf; then rke2_restart "$1"; fi
+}
+
+delete_pods() { kubectl_on server-1 -n "$1" delete pods --selector "$3" --wait=false >/dev/null; }
+
+await_search_domain() {
+    wait_for 90 "the old pods of $2 to go" has_one_pod "$1" "$3"
+    wait_for 90 "the search domain in $2" kubectl_on server-1 -n "$1" exec "deploy/$2" -- \
+        grep -E '^search( .*)? local( |$)' /etc/resolv.conf
+}
+
+has_one_pod() {
+    [[ $(kubectl_on server-1 -n "$1" get pods --selector "$2" \
+        -o 'jsonpath={range .items[*]}pod{.metadata.deletionTimestamp}{end}') == pod ]]
+}
+
+require_valid_certs
+mapfile -t all < <(nodes)
+for_each add_search_domain "${all[@]}"
+each_workload delete_pods
+each_workload await_search_domain

@@ -1,0 +1,41 @@
+# shellcheck shell=bash
+# What the faults that change RKE2's configuration share.
+
+# A restart would renew some of the certificates, and kubectl does not work on them.
+require_valid_certs() {
+    local server
+    for server in $(nodes servers); do
+        ! has_expired_certs "$server" || die "cause this fault before expired-certs, or after its repair"
+    done
+}
+
+# forget_option NAME KEY: removes what a repair has set on the node itself. Fails if there was nothing.
+forget_option() {
+    # shellcheck disable=SC2016  # the node's shell expands these
+    on "$1" bash -c 'cd /etc/rancher/rke2; status=1
+        grep -qs "^$0:" config.yaml && sed -i "/^$0:/d" config.yaml && status=0
+        for file in $(grep -lE "^[^#]*$0\"?:" config.yaml.d/*); do rm "$file" && status=0; done
+        exit $status' "$2"
+}
+
+has_etcd_image() { [[ -n $(crictl_on "$1" images --quiet "$REGISTRY/rancher/hardened-etcd:lab") ]]; }
+
+# Restarts RKE2, keeping the node's other faults in effect.
+rke2_restart() {
+    local node=$1 unit=rke2-${1%-*} forwarding was_full=
+    forwarding=$(on "$node" sysctl -n net.ipv4.ip_forward)
+    if disk_is_full "$node"; then
+        was_full=yes
+        on "$node" truncate --size -20M "$DATA_DIR/filler"
+    fi
+    on "$node" systemctl stop "$unit"
+    on "$node" systemctl start --no-block "$unit"
+    wait_for 60 "containerd on $node" crictl_on "$node" images
+    if [[ $unit == rke2-agent ]]; then
+        await_agent "$node"
+    elif has_etcd_image "$node"; then
+        await_server "$node"
+    fi
+    [[ -z $was_full ]] || disk_fill "$node"
+    on "$node" sysctl -qw "net.ipv4.ip_forward=$forwarding"
+}
