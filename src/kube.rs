@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::host::{Action, Command, Halt, Inverse, Op, Problem, View};
+use crate::host::{Action, Command, Halt, Inverse, Op, Problem, Touches, View};
 use crate::rke2::Node;
 use crate::yaml::edit;
 
@@ -76,6 +76,7 @@ impl Kubectl {
 impl Object {
     /// Null if there is no such object.
     pub fn get(&self, view: &View) -> Result<Value, Halt> {
+        view.consult_path(&self.to_string());
         self.kubectl.json(
             view,
             &self.kubectl.command(["get", "--output=json", "--ignore-not-found", "--", &self.resource, &self.name]),
@@ -120,7 +121,12 @@ impl Object {
         let text = |object: &Value| if object.is_null() { String::new() } else { edit::to_block(object) };
         let diff = Some((text(&before), text(&after)));
         let inverse = Some(Inverse::Kube { object: self.clone().into(), before: before.into(), after: after.into() });
-        Some(Op::Run(Action { diff, inverse, ..Action::new(format!("{verb} {self}"), command) }))
+        Some(Op::Run(Action {
+            diff,
+            inverse,
+            touches: Touches::Paths(vec![self.to_string()]),
+            ..Action::new(format!("{verb} {self}"), command)
+        }))
     }
 
     /// The operation that takes back a change from `before` to `after`; Err if those fields have changed again since.

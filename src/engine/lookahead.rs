@@ -41,7 +41,7 @@ impl Walk<'_> {
                 }
                 clear &= passes;
             }
-            locals.extend(task.register.clone().map(|name| (name, None)));
+            locals.extend(task.register.clone().map(|name| (name, crate::template::Lookup::Unknown)));
         }
         wanted.into_iter().map(|(id, probes)| (id, probes.into_iter().collect())).collect()
     }

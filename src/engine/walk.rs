@@ -19,7 +19,7 @@ use crate::playbook::{Instance, Locals, Scope, Section, Task};
 use crate::remote::Lock;
 use crate::report::{HostReport, HostStatus, StepReport, StepStatus};
 use crate::rke2::Node;
-use crate::template;
+use crate::template::{self, Lookup};
 
 pub enum Mode<'m> {
     /// Lays operations over the view. Unless `patient`, it gives a wait one attempt, since another host's changes may
@@ -138,12 +138,19 @@ impl<'w> Walk<'w> {
             }
         }
         if let Some(name) = &task.register {
-            let results: Option<Vec<Value>> = results.into_iter().collect();
-            let value = results.map(|mut results| match task.items {
-                Some(_) => json!({"changed": changed, "skipped": statuses.iter().all(|status| *status == StepStatus::Skipped), "results": results}),
-                None => results.pop().unwrap_or(json!({"changed": false, "skipped": true})),
-            });
-            self.locals.insert(name.clone(), value.map(|value| template::to_value(&value)));
+            let mut summary =
+                json!({"changed": changed, "skipped": statuses.iter().all(|status| *status == StepStatus::Skipped)});
+            let known = match results.into_iter().collect::<Option<Vec<Value>>>() {
+                None if statuses.contains(&StepStatus::Maybe) => Lookup::Unknown,
+                // A command that is sure to run has no output yet.
+                None => Lookup::Partial(template::to_value(&summary)),
+                Some(results) if task.items.is_some() => {
+                    summary["results"] = results.into();
+                    Lookup::Found(template::to_value(&summary))
+                }
+                Some(mut results) => Lookup::Found(template::to_value(&results.pop().unwrap_or(summary))),
+            };
+            self.locals.insert(name.clone(), known);
         }
         self.settle_task(task).await
     }

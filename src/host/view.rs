@@ -129,7 +129,8 @@ impl View {
         doubtful
     }
 
-    pub(super) fn consult_path(&self, path: &str) {
+    /// Marks the current answer as depending on whatever touches `path`.
+    pub fn consult_path(&self, path: &str) {
         self.doubt_if(self.doubt.everything || self.doubt.paths.iter().any(|top| is_within(path, top)));
     }
 
@@ -157,7 +158,12 @@ impl View {
     /// Lays the effect of an operation over the observations. An uncertain one only makes its target unknown.
     pub fn predict(&mut self, op: &Op, certain: bool) {
         self.doubt.queries = true;
-        self.doubt.programs |= !matches!(op, Op::File(_));
+        self.doubt.programs |= match op {
+            Op::File(_) => false,
+            Op::Service(_) => true,
+            // What can be taken back is known exactly.
+            Op::Run(action) => action.inverse.is_none(),
+        };
         match op {
             Op::File(change) => {
                 self.doubt.paths.extend((!certain).then(|| change.path.clone()));

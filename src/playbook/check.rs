@@ -74,6 +74,6 @@ fn check_host(variables: Variables, inventory: Option<&Inventory>, redactor: &Re
                 errors.push(error.suggest(&target, inventory.hosts.iter().map(|host| &*host.name)));
             }
         }
-        locals.extend(task.register.clone().map(|name| (name, None)));
+        locals.extend(task.register.clone().map(|name| (name, Lookup::Unknown)));
     }
 }

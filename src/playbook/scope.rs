@@ -15,8 +15,8 @@ use crate::limits;
 use crate::template::{self, Lookup, Names, Value};
 use crate::yaml::Node;
 
-/// Registered results by name; None while one is not known.
-pub type Locals = HashMap<Rc<str>, Option<Value>>;
+/// Registered results by name.
+pub type Locals = HashMap<Rc<str>, Lookup>;
 
 #[derive(Clone, Copy)]
 pub struct Variables<'v> {
@@ -71,7 +71,7 @@ impl Names for Scope<'_> {
         let known = |value: Option<Value>| Ok(value.map_or(Lookup::Unknown, Lookup::Found));
         let host = self.variables.host;
         match (name, self.locals.get(name)) {
-            (_, Some(local)) => return known(local.clone()),
+            (_, Some(local)) => return Ok(local.clone()),
             ("host", _) => {
                 return known(Some(template::to_value(
                     &json!({"name": host.name, "address": host.address, "groups": host.groups}),

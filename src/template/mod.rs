@@ -15,8 +15,11 @@ use crate::diagnostic::{Diagnostic, Span, nearest};
 use crate::limits;
 use crate::yaml::{self, Data, Entry, Node, Spelling};
 
+#[derive(Clone)]
 pub enum Lookup {
     Found(Value),
+    /// Only the attributes that this has are known so far.
+    Partial(Value),
     /// It will exist, but what it holds is not known yet.
     Unknown,
     Undefined,
@@ -171,6 +174,13 @@ impl Usage<'_> {
         for name in self.roots().chain(self.reads.perhaps.iter().map(String::as_str)) {
             match self.names.lookup(name)? {
                 Lookup::Found(value) => drop(values.insert(name.to_owned(), value)),
+                Lookup::Partial(value) => {
+                    let has = |attribute: &str| value.get_attr(attribute).is_ok_and(|found| !found.is_undefined());
+                    let mut used = self.reads.paths.iter().filter(|path| path.split('.').next() == Some(name));
+                    known &=
+                        !self.reads.perhaps.contains(name) && used.all(|path| path.split('.').nth(1).is_some_and(has));
+                    values.insert(name.to_owned(), value);
+                }
                 Lookup::Unknown => {
                     self.check_attributes(name)?;
                     known = false;

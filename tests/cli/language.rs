@@ -86,11 +86,14 @@ fn a_command_makes_only_what_it_touches_unknown() {
         "
 steps:
   - command: {run: mkdir $ROOT/d, creates: $ROOT/d, touches: []}
+    register: made
   - file: {path: $ROOT/d/in, content: x}
   - file: {path: $ROOT/out, content: x}
+    when: made.changed
+  - assert: made.code == 0
 ",
     );
-    sandbox.apply("--dry-run").exits(0).has_steps("changed maybe changed");
+    sandbox.apply("--dry-run").exits(0).has_steps("changed maybe changed maybe");
 }
 
 #[test]
