@@ -1,6 +1,6 @@
 # The lab needs root; its script calls sudo itself.
 LAB := tests/lab/lab
-SCRIPTS := .ci/run $(LAB) $(wildcard tests/*.sh tests/lab/*/*.sh src/remote/*.sh playbooks/parts/*.sh)
+SCRIPTS := .ci/run $(LAB) $(wildcard tests/*.sh tests/lab/*/*.sh src/*/*.sh playbooks/parts/*.sh)
 
 .PHONY: demo test lint tools
 

@@ -51,6 +51,27 @@ vars:
   # disable_swap: false
   # disable_firewalld: false
 
+  # agent-install, which also takes rancher_url
+  rancher_token: REPLACE-ME    # better kept out of this file: -e @token.yaml
+  rancher_roles: [worker]
+  # rancher_labels: [zone=a]
+  # rancher_taints: [dedicated=db:NoSchedule]
+  # rancher_node_name: worker-01
+  # rancher_address: eth0
+  # rancher_internal_address: eth1
+  # ca_checksum: 64 hex digits, from the registration command
+  # rancher_script_checksum: 64 hex digits
+  # rancher_binary_checksum: 64 hex digits
+  # rancher_trust_system_store: false
+  # install_timeout: 10m
+
+  # cluster-agent-fix and agent-watchdog, which also take ca_checksum and rancher_ca_file
+  # disable_agent_patchers: false
+  # upgrader_without_strict_verify: false
+  # rancher_cluster_id: c-m-abcd1234
+  # agent_timeout: 5m
+  # watchdog_state: present
+
 # Groups serve --limit and shared settings. Roles and clusters are detected on the nodes.
 groups:
   servers: ["cp-[1:3]"]
@@ -63,5 +84,24 @@ hosts:
   cp-1: {address: 192.0.2.11}
   cp-2: {address: 192.0.2.12}
   cp-3: {address: 192.0.2.13, ssh: {port: 2222}}
-  # Your own machine. `all` leaves it out.
-  # management: {connection: local}
+  # Your own machine, from which rancher-ca reaches the management cluster. `all` leaves it out.
+  management:
+    connection: local
+    vars:
+      kubeconfig: ~/.kube/management.yaml
+      rancher_chart: rancher-stable/rancher
+      # A file, or the PEM text itself. This one is a placeholder that signs nothing.
+      rancher_ca_file: |
+        -----BEGIN CERTIFICATE-----
+        MIIBODCB66ADAgECAhQyQQREWlV5edl0gvga8HjvAaTPOzAFBgMrZXAwEjEQMA4G
+        A1UEAwwHZXhhbXBsZTAeFw0yNjEyMjUwNjQ0MDBaFw0yNjEyMjYwNjQ0MDBaMBIx
+        EDAOBgNVBAMMB2V4YW1wbGUwKjAFBgMrZXADIQBlpw9Cc5i+clVJtEXsmipUwNXA
+        piCJkPRO2PbSx1+4saNTMFEwHQYDVR0OBBYEFBEQAskzoWnCgxVtjo0E3cs+QIFr
+        MB8GA1UdIwQYMBaAFBEQAskzoWnCgxVtjo0E3cs+QIFrMA8GA1UdEwEB/wQFMAMB
+        Af8wBQYDK2VwA0EATP8YHOhbcl/srQCLLehCAiRFL73qqoF8CA8qDDQsIRgJojxf
+        BHnNQygjR9cWjXhdt9ykC+gyWas5igSJWdS9Bw==
+        -----END CERTIFICATE-----
+      # rancher_release: rancher
+      # rancher_namespace: cattle-system
+      # helm_binary: helm
+      # kubectl_binary: kubectl

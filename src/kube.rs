@@ -22,10 +22,10 @@ pub struct Object {
 }
 
 impl Kubectl {
-    /// With a `kubeconfig`, the `kubectl` on the host's PATH; otherwise a control-plane node's own.
-    pub fn new(view: &View, kubeconfig: Option<&str>, namespace: Option<&str>) -> Result<Self, Halt> {
-        let kubectl = match kubeconfig {
-            Some(path) => Self::with("kubectl", &view.session()?.expand_home(path)),
+    /// With a program and a kubeconfig of one's own, or else a control-plane node's.
+    pub fn new(view: &View, own: Option<(&str, &str)>, namespace: Option<&str>) -> Result<Self, Halt> {
+        let kubectl = match own {
+            Some((program, path)) => Self::with(program, &view.session()?.expand_home(path)),
             None => {
                 let lacking = Problem::new("only a control-plane node has credentials for the API");
                 let node = Node::detect(view)?.filter(|node| node.control_plane);
@@ -86,6 +86,11 @@ impl Object {
     /// The object as the server would leave it after a patch of `kind`: `merge`, `strategic` or `json`.
     pub fn preview(&self, view: &View, kind: &str, patch: &Value) -> Result<Value, Halt> {
         self.kubectl.json(view, &self.patch(kind, patch, &["--dry-run=server", "--output=json"]))
+    }
+
+    /// `wanted` as the server would store it.
+    pub fn with_defaults(&self, view: &View, live: &Value, wanted: &Value) -> Result<Value, Halt> {
+        self.preview(view, "merge", &difference(live, wanted))
     }
 
     fn patch(&self, kind: &str, patch: &Value, flags: &[&str]) -> Command {

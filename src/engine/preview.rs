@@ -34,6 +34,7 @@ pub struct Forecast {
     /// The same for a check under `verify`, with nothing else to do.
     pub unproven: bool,
     pub locked_out: Option<Stop>,
+    pub identities: BTreeSet<(&'static str, String)>,
     /// The journal needs tidying, even if nothing else is to be done.
     pub has_bookkeeping: bool,
     /// Debts of the run that is being undone.
@@ -87,6 +88,25 @@ fn fingerprint(op: &Op) -> String {
     sha256_hex(description.as_bytes())
 }
 
+/// Reports hosts that share what should be unique, and keeps them from acting on it.
+fn refuse_clones(hosts: &mut BTreeMap<HostId, Prospect>, dry_run: bool) -> Vec<Note> {
+    let mut holders: BTreeMap<(&str, String), Vec<HostId>> = BTreeMap::new();
+    for (id, host) in hosts.iter() {
+        host.forecast.identities.iter().for_each(|identity| holders.entry(identity.clone()).or_default().push(*id));
+    }
+    let mut notices = Vec::new();
+    for ((what, _), ids) in holders.into_iter().filter(|(_, ids)| ids.len() > 1) {
+        let names: Vec<&str> = ids.iter().map(|id| &*hosts[id].report.name).collect();
+        let why = format!("{} have the same {what}", crate::report::style::host_list(&names));
+        let problem = crate::host::Problem::new(&why).hint("remove it from the hosts that were cloned");
+        let changing =
+            hosts.iter_mut().filter(|(id, host)| ids.contains(id) && host.report.status == HostStatus::Changed);
+        changing.for_each(|(_, host)| host.report.withdraw(HostStatus::Refused, &problem, dry_run));
+        notices.push(Note::Warning(why));
+    }
+    notices
+}
+
 pub struct Prospect {
     pub report: HostReport,
     pub forecast: Forecast,
@@ -137,7 +157,9 @@ impl Run<'_> {
                 hosts.iter().filter(|(_, host)| host.forecast.waits).map(|(id, _)| *id).collect();
             hosts.extend(self.fleet.each(&waiting, async |id| (id, self.predict_and_release(id, true).await)).await);
         }
+        let clones = refuse_clones(&mut hosts, dry_run);
         let mut preview = self.schedule(&mut hosts, dry_run).await;
+        preview.notices.extend(clones);
         self.assign_once_tasks(&mut hosts, &preview.lanes).await;
         if dry_run {
             self.settle_unproven(&mut hosts).await;

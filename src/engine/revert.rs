@@ -103,6 +103,12 @@ impl Reversal<'_> {
     fn take_back(&mut self, inverse: &Inverse) -> Result<(), Halt> {
         match inverse {
             Inverse::Proof => {}
+            Inverse::Helm { release, before, after } => match release.values(self.view)? {
+                live if live == **before || live == **after => {
+                    self.ops.extend(release.change(self.view, live, (**before).clone())?)
+                }
+                _ => self.conflicts.push(format!("the Helm release {}", release.name)),
+            },
             Inverse::Sysctl { key, before, after } => match sysctl::live(self.view, key)? {
                 live if live == *before => {}
                 live if live == *after => self.ops.push(sysctl::set(key, after, before)),

@@ -70,6 +70,11 @@ pub struct Action {
 pub enum Inverse {
     /// It only shows that a repair works, and leaves nothing to take back.
     Proof,
+    Helm {
+        release: Box<crate::step::helm_values::Release>,
+        before: Box<serde_json::Value>,
+        after: Box<serde_json::Value>,
+    },
     Sysctl {
         key: String,
         before: String,

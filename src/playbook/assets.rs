@@ -16,6 +16,8 @@ use crate::{limits, yaml};
 pub struct Assets {
     /// Where relative paths start; None for the shipped playbooks.
     directory: Option<PathBuf>,
+    /// The folder of a shipped part, with its slash.
+    part_folder: String,
     texts: RefCell<HashMap<String, Rc<Source>>>,
     blobs: RefCell<HashMap<String, Blob>>,
 }
@@ -27,7 +29,13 @@ impl Assets {
 
     /// The assets of a file that this playbook includes.
     pub fn of_included(&self, path: &str) -> Self {
-        self.directory.as_ref().map_or_else(Self::default, |_| Self::beside(&self.locate(path)))
+        if self.directory.is_some() {
+            return Self::beside(&self.locate(path));
+        }
+        Self {
+            part_folder: format!("{}{}", self.part_folder, &path[..path.rfind('/').map_or(0, |slash| slash + 1)]),
+            ..Self::default()
+        }
     }
 
     fn locate(&self, path: &str) -> PathBuf {
@@ -37,7 +45,7 @@ impl Assets {
     }
 
     fn embedded(&self, path: &str) -> Option<&'static str> {
-        shipped::file(path).filter(|_| self.directory.is_none())
+        shipped::file(&format!("{}{path}", self.part_folder)).filter(|_| self.directory.is_none())
     }
 
     pub fn text(&self, path: &str) -> Result<Rc<Source>, Diagnostic> {

@@ -116,6 +116,10 @@ impl Task {
 
 /// Leaves out the keys whose template gave `none`. Only a `null` that is written out removes a key from a file.
 fn without_nones(written: &Node, rendered: Node) -> Node {
+    if let (Data::List(before), Data::List(after)) = (&written.data, &rendered.data) {
+        let items = before.iter().zip(after.iter()).map(|(before, after)| without_nones(before, after.clone()));
+        return Node::new(Data::List(items.collect()), &rendered.span);
+    }
     let (Data::Map(before), Data::Map(after)) = (&written.data, &rendered.data) else { return rendered };
     let kept =
         before.iter().zip(after.iter()).filter(|(before, after)| before.value.is_null() || !after.value.is_null());

@@ -8,11 +8,19 @@ macro_rules! embed {
 
 /// By path under `playbooks/`. Files in subfolders are parts that playbooks use.
 const FILES: &[(&str, &str)] = embed![
+    "agent-install.yaml",
+    "agent-watchdog.yaml",
     "cert-rotate.yaml",
+    "cluster-agent-fix.yaml",
     "disk-grow.yaml",
     "dns-fix.yaml",
     "node-prep.yaml",
+    "rancher-ca.yaml",
     "registry-fix.yaml",
+    "parts/authenticate-rancher.yaml",
+    "parts/install-system-agent.yaml",
+    "parts/install-watchdog.yaml",
+    "parts/watchdog.sh",
     "parts/reset-supervisor-certificate.yaml"
 ];
 

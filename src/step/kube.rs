@@ -24,6 +24,8 @@ struct Kube {
     field_selector: Option<String>,
     /// On the host; by default a control-plane node's own.
     kubeconfig: Option<String>,
+    /// The program to use with `kubeconfig`; by default the one on the PATH.
+    kubectl: Option<String>,
     #[serde(default)]
     state: Presence,
     /// Created if the object is missing, and merged into it otherwise.
@@ -34,7 +36,7 @@ struct Kube {
     patch_type: PatchType,
 }
 
-#[derive(Clone, Copy, Default, Deserialize, serde::Serialize)]
+#[derive(Clone, Copy, Default, Deserialize, serde::Serialize, PartialEq)]
 #[serde(rename_all = "snake_case")]
 enum PatchType {
     /// Merges lists by name, which only built-in resources support.
@@ -42,6 +44,8 @@ enum PatchType {
     Strategic,
     /// Replaces lists whole.
     Merge,
+    /// Merges lists by name for any resource.
+    ByName,
 }
 
 #[derive(Deserialize)]
@@ -68,28 +72,21 @@ impl Step for Kube {
         let kubectl = self.kubectl(view)?;
         let Some(name) = self.name.clone() else { return self.delete_selected(view, &kubectl) };
         let object = Object { kubectl, resource: self.resource.clone(), name };
-        let patch_type = crate::report::word(self.patch_type);
-        let patched = self
-            .patch
-            .as_ref()
-            .filter(|_| self.state == Presence::Present)
-            .map(|patch| object.preview(view, &patch_type, patch));
         let live = object.get(view)?;
-        let wanted = match (self.state, patched) {
-            (Presence::Absent, _) if live["metadata"]["deletionTimestamp"].is_string() => return Ok(Plan::default()),
-            (Presence::Absent, _) => Value::Null,
-            (_, Some(_)) if live.is_null() => return Err(Halt::fail(format!("there is no {object}"))),
-            (_, Some(patched)) => patched?,
-            (_, None) => {
-                let mut wanted = live.clone();
-                edit::merge(&mut wanted, self.definition.as_ref().unwrap_or(&json!({})));
-                edit::merge(&mut wanted, &json!({"metadata": {"name": object.name}}));
-                if live.is_null() || wanted == live {
-                    wanted
-                } else {
-                    object.preview(view, "merge", self.definition.as_ref().unwrap_or(&json!({})))?
-                }
-            }
+        let merged = |merge: fn(&mut Value, &Value), patch| {
+            let mut wanted = live.clone();
+            merge(&mut wanted, patch);
+            edit::merge(&mut wanted, &json!({"metadata": {"name": object.name}}));
+            if live.is_null() || wanted == live { Ok(wanted) } else { object.with_defaults(view, &live, &wanted) }
+        };
+        let wanted = match (self.state, &self.patch, &self.definition) {
+            (Presence::Absent, ..) if live["metadata"]["deletionTimestamp"].is_string() => return Ok(Plan::default()),
+            (Presence::Absent, ..) => Value::Null,
+            (_, Some(_), _) if live.is_null() => return Err(Halt::fail(format!("there is no {object}"))),
+            (_, Some(patch), _) if self.patch_type == PatchType::ByName => merged(edit::merge_by_name, patch)?,
+            (_, Some(patch), _) => object.preview(view, &crate::report::word(self.patch_type), patch)?,
+            (_, None, Some(definition)) => merged(edit::merge, definition)?,
+            (_, None, None) => return Err(Halt::fail("the `patch` or `definition` has no value")),
         };
         Ok(Plan::of(object.change(&live, &wanted)))
     }
@@ -97,7 +94,11 @@ impl Step for Kube {
 
 impl Kube {
     fn kubectl(&self, view: &View) -> Result<Kubectl, Halt> {
-        Kubectl::new(view, self.kubeconfig.as_deref(), self.namespace.as_deref())
+        Kubectl::new(
+            view,
+            self.kubeconfig.as_deref().map(|path| (self.kubectl.as_deref().unwrap_or("kubectl"), path)),
+            self.namespace.as_deref(),
+        )
     }
 
     fn filters(&self) -> Vec<String> {

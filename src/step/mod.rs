@@ -1,14 +1,24 @@
 //! One file per kind of step. A step is a pure function from its arguments and a [`View`] to operations; it never
 //! learns whether the run is dry.
 
+mod agent_patchers;
 mod assert;
+mod ca_trust;
 mod clock;
+mod cluster_agent;
 mod command;
 mod containerd_hosts;
 mod disk_grow;
 mod disk_space;
 mod download;
 mod etcd_snapshot;
+pub mod helm_values;
+mod note;
+mod rancher_agent;
+mod rancher_contact;
+mod rancher_install;
+mod rancher_script;
+
 mod file;
 mod image_pull;
 mod kernel_module;
@@ -74,6 +84,15 @@ pub static KINDS: &[Kind] = &[
     virtual_disk::KIND,
     sysctl::KIND,
     kube::GET,
+    agent_patchers::KIND,
+    ca_trust::KIND,
+    cluster_agent::KIND,
+    note::KIND,
+    rancher_agent::KIND,
+    rancher_contact::KIND,
+    rancher_install::KIND,
+    rancher_script::KIND,
+    helm_values::KIND,
 ];
 
 pub fn kind(name: &str) -> Option<&'static Kind> {
@@ -150,6 +169,8 @@ pub struct Plan {
     pub repeats: bool,
     /// What to change in Rancher, should it own a file that is written.
     pub lasting_change: Option<String>,
+    /// Something that no two hosts may share: what it is, and its value.
+    pub identity: Option<(&'static str, String)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -195,12 +216,17 @@ fn exactly_one(given: &[(&str, bool)]) -> Result<(), Diagnostic> {
     Err(Diagnostic::new(format!("this step needs exactly one of {}", names.join(", "))))
 }
 
-/// Trusts the authority in a local file, if one is named, and otherwise those of the host.
+/// Trusts the authority in a local file or in PEM text, if there is one, and otherwise those of the host.
 fn trust_in(surroundings: &dyn Surroundings, key: &str, path: Option<&str>) -> Result<Trust, Diagnostic> {
     let Some(path) = path.filter(|_| surroundings.is_complete()) else { return Ok(Trust::System) };
-    match surroundings.file(key, path)?.bytes() {
+    let inline = path.contains("-----BEGIN");
+    let blob = if inline { Blob::of(path.as_bytes()) } else { surroundings.file(key, path)? };
+    match blob.bytes() {
+        Some(pem) if String::from_utf8_lossy(pem).contains("PRIVATE KEY") => {
+            Err(Diagnostic::new(format!("`{key}` holds a private key, which must not leave this machine")))
+        }
         Some(pem) if crate::rke2::certificate::Certificate::from_pem(pem).is_ok() => Ok(Trust::CaPem(pem.clone())),
-        _ => Err(Diagnostic::new(format!("{path} holds no PEM certificate"))),
+        _ => Err(Diagnostic::new(format!("{} holds no PEM certificate", if inline { key } else { path }))),
     }
 }
 

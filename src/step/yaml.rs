@@ -17,6 +17,11 @@ struct Yaml {
     path: HostPath,
     /// Mappings merge key by key, `null` removes a key, and any other value replaces the old one.
     merge: Map<String, Value>,
+    /// Merge lists of mappings by their `name`, instead of replacing them.
+    #[serde(default)]
+    by_name: bool,
+    /// In a file of several documents, keys and values of the one to edit.
+    document: Option<Value>,
     mode: Option<Mode>,
     owner: Option<String>,
     group: Option<String>,
@@ -25,22 +30,36 @@ struct Yaml {
 impl Step for Yaml {
     fn plan(&self, view: &View) -> Result<Plan, Halt> {
         let target = Target::new(&self.path, self.mode, &self.owner, &self.group);
-        update(view, target, |document| edit::merge(document, &self.merge.clone().into())).map(Plan::of)
+        let merge = if self.by_name { edit::merge_by_name } else { edit::merge };
+        update_one(view, target, self.document.as_ref(), |document| merge(document, &self.merge.clone().into()))
+            .map(Plan::of)
     }
 }
 
 /// Lets `change` alter the mapping that a file holds, and writes the file only if its meaning changed.
 pub fn update(view: &View, target: Target, change: impl FnOnce(&mut Value)) -> Result<Vec<Op>, Halt> {
+    update_one(view, target, None, change)
+}
+
+fn update_one(
+    view: &View,
+    target: Target,
+    document: Option<&Value>,
+    change: impl FnOnce(&mut Value),
+) -> Result<Vec<Op>, Halt> {
     let path = target.path;
     target.edit(view, |old| {
         let (text, encoding) = Encoding::decode(old.unwrap_or_default())
             .map_err(|why| Halt::fail(format!("cannot read {path}: {why}")))?;
+        let part = document.map_or(Some(0..text.len()), |wanted| edit::find_document(&text, wanted));
+        let part = part.ok_or_else(|| Halt::fail(format!("{path} has no such `document`")))?;
+        let (head, tail, text) = (&text[..part.start], &text[part.end..], &text[part]);
         if text.is_empty() && path.ends_with(".json") {
             let mut wanted = Value::Object(Map::new());
             change(&mut wanted);
             return Ok(Some(format!("{wanted:#}\n").into_bytes()));
         }
-        let root = yaml::parse(&Source::new(path, &*text)).map_err(unusable)?;
+        let root = yaml::parse(&Source::new(path, text)).map_err(unusable)?;
         root.entries().map_err(unusable)?;
         let present = if root.is_null() { Value::Object(Map::new()) } else { root.to_json() };
         let mut wanted = present.clone();
@@ -48,7 +67,7 @@ pub fn update(view: &View, target: Target, change: impl FnOnce(&mut Value)) -> R
         if wanted == present {
             return Ok(None);
         }
-        Ok(Some(encoding.encode(&edit::rewrite(path, &text, &wanted)?)))
+        Ok(Some(encoding.encode(&format!("{head}{}{tail}", edit::rewrite(path, text, &wanted)?))))
     })
 }
 

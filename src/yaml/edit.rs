@@ -24,6 +24,48 @@ pub fn merge(target: &mut Value, patch: &Value) {
     }
 }
 
+/// As [`merge`], but a list of mappings that have a `name` merges item by item, and `$patch: delete` removes an item.
+pub fn merge_by_name(target: &mut Value, patch: &Value) {
+    match (target, patch) {
+        (Value::Object(target), Value::Object(patch)) => {
+            for (key, value) in patch {
+                if value.is_null() {
+                    target.shift_remove(key);
+                } else {
+                    merge_by_name(target.entry(key.as_str()).or_insert(Value::Null), value);
+                }
+            }
+        }
+        (Value::Array(target), Value::Array(patch))
+            if !patch.is_empty() && patch.iter().all(|item| item["name"].is_string()) =>
+        {
+            for item in patch {
+                let is_it = |present: &Value| present["name"] == item["name"];
+                if item["$patch"] == "delete" {
+                    target.retain(|present| !is_it(present));
+                } else if target.iter().any(is_it) {
+                    target.iter_mut().filter(|present| is_it(present)).for_each(|present| merge_by_name(present, item));
+                } else {
+                    target.push(item.clone());
+                }
+            }
+        }
+        (target, _) => merge(target, patch),
+    }
+}
+
+/// The part of a file of several documents that is the first one to hold all of `wanted`.
+pub fn find_document(text: &str, wanted: &Value) -> Option<Range<usize>> {
+    let mut starts = vec![0];
+    starts.extend(text.match_indices("\n---").map(|(at, _)| at + 1).chain([text.len()]));
+    starts.windows(2).map(|pair| pair[0]..pair[1]).find(|range| {
+        let document = parse(&Source::new("", &text[range.clone()])).map(|root| root.to_json()).unwrap_or_default();
+        let mut merged = document.clone();
+        merge(&mut merged, wanted);
+        merged == document
+    })
+}
+
 /// `text` changed to mean `wanted`. The result is parsed again and refused unless it means exactly that.
 pub fn rewrite(name: &str, text: &str, wanted: &Value) -> Result<String, Diagnostic> {
     if serde_json::from_str::<Map<String, Value>>(text).is_ok() {

@@ -7,6 +7,7 @@ use crate::support::{Ran, Sandbox, eventually, repository, run};
 
 pub const SERVERS: [&str; 3] = ["server-1", "server-2", "server-3"];
 pub const NODES: [&str; 4] = ["server-1", "server-2", "server-3", "agent-1"];
+pub const KUBECTL: &str = "/var/lib/rancher/rke2/bin/kubectl --kubeconfig /etc/rancher/rke2/rke2.yaml";
 pub const DATA: &str = "/var/lib/rancher/rke2";
 
 /// The options of the lab that is up and healthy.
@@ -34,7 +35,7 @@ pub fn on(host: &str, command: &str) -> String {
 
 #[track_caller]
 pub fn kubectl(arguments: &str) -> String {
-    on("server-1", &format!("{DATA}/bin/kubectl --kubeconfig /etc/rancher/rke2/rke2.yaml {arguments}"))
+    on("server-1", &format!("{KUBECTL} {arguments}"))
 }
 
 /// Changes whenever RKE2 restarts on one of them.
@@ -58,6 +59,19 @@ impl Lab {
             options,
             standing,
         }
+    }
+
+    pub fn variable(&self, name: &str) -> String {
+        let inventory = std::fs::read_to_string(&self.inventory).unwrap();
+        inventory
+            .split_once(&format!("{name}: "))
+            .unwrap()
+            .1
+            .lines()
+            .next()
+            .unwrap()
+            .trim_matches(['"', '\''])
+            .to_owned()
     }
 
     pub fn fault(&self, fault: &str) {

@@ -6,5 +6,6 @@ mod hosts;
 mod lab;
 mod node_repairs;
 mod quorum;
+mod rancher;
 #[path = "../support/mod.rs"]
 mod support;

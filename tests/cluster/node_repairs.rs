@@ -1,6 +1,6 @@
 //! The node repairs, each with its symptom shown on the real component before and after.
 
-use crate::lab::{DATA, Lab, NODES, invocations, is_healthy, kubectl, on, try_on};
+use crate::lab::{DATA, KUBECTL, Lab, NODES, invocations, is_healthy, kubectl, on, try_on};
 use crate::support::{Ran, eventually, text};
 
 const REGISTRIES: &str = "/etc/rancher/rke2/registries.yaml";
@@ -12,11 +12,6 @@ fn pull(host: &str) -> Ran {
             "CRI_CONFIG_FILE={DATA}/agent/etc/crictl.yaml {DATA}/bin/crictl pull 198.18.0.5:5000/library/busybox:lab"
         ),
     )
-}
-
-fn variable(lab: &Lab, name: &str) -> String {
-    let inventory = std::fs::read_to_string(&lab.inventory).unwrap();
-    inventory.split_once(&format!("{name}: ")).unwrap().1.lines().next().unwrap().trim_matches(['"', '\'']).to_owned()
 }
 
 fn last_run(lab: &Lab) -> String {
@@ -41,7 +36,7 @@ fn registry_fix() {
     let repaired = lab
         .repair("registry-fix -e restart_timeout=150s")
         .says("order: server-3")
-        .never_says(&variable(&lab, "registry_password"));
+        .never_says(&lab.variable("registry_password"));
     repaired
         .says("temporary")
         .says("rkeConfig")
@@ -76,14 +71,7 @@ fn registry_fix() {
 fn dns_fix() {
     let lab = Lab::up("");
     lab.fault("search-domain");
-    let resolver = |deployment: &str| {
-        try_on(
-            "server-1",
-            &format!(
-                "{DATA}/bin/kubectl --kubeconfig /etc/rancher/rke2/rke2.yaml {deployment} -- cat /etc/resolv.conf"
-            ),
-        )
-    };
+    let resolver = |deployment: &str| try_on("server-1", &format!("{KUBECTL} {deployment} -- cat /etc/resolv.conf"));
     let has_local = |ran: &Ran| ran.stdout.split_whitespace().any(|word| word == "local");
     let pods =
         ["-n kube-system exec deploy/rke2-coredns-rke2-coredns", "-n cattle-system exec deploy/cattle-cluster-agent"];

@@ -220,6 +220,7 @@ impl Walk<'_> {
         };
         tally.notes = if tally.unsure && task.kind.read_only { Vec::new() } else { plan.notes };
         tally.output = plan.output;
+        self.forecast.identities.extend(plan.identity);
         if self.is_predicting() {
             tally.diffs =
                 plan.ops.iter().map(|op| report::describe(op, call.sensitive, &self.run.fleet.redactor)).collect();

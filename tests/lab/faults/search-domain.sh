@@ -15,11 +15,6 @@ await_search_domain() {
         grep -E '^search( .*)? local( |$)' /etc/resolv.conf
 }
 
-has_one_pod() {
-    [[ $(kubectl_on server-1 -n "$1" get pods --selector "$2" \
-        -o 'jsonpath={range .items[*]}pod{.metadata.deletionTimestamp}{end}') == pod ]]
-}
-
 require_valid_certs
 mapfile -t all < <(nodes)
 for_each add_search_domain "${all[@]}"

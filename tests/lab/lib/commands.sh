@@ -55,9 +55,9 @@ command_up() {
     mkdir -p "$STATE"
     mkdir -m 700 "$NODES"
     TOKEN=$(tr -d - </proc/sys/kernel/random/uuid)
-    REGISTRY_PASSWORD=pw-$(openssl rand -hex 8)
+    REGISTRY_PASSWORD=pw-$(openssl rand -hex 8) RANCHER_TOKEN=$(openssl rand -hex 27)
     printf '%s=%q\n' IMAGE "$IMAGE" BINARIES "$BINARIES" RELEASE "$RELEASE" DATA_DIR "$DATA_DIR" TOKEN "$TOKEN" \
-        REGISTRY_PASSWORD "$REGISTRY_PASSWORD" | install -m 600 /dev/stdin "$STATE/settings"
+        REGISTRY_PASSWORD "$REGISTRY_PASSWORD" RANCHER_TOKEN "$RANCHER_TOKEN" | install -m 600 /dev/stdin "$STATE/settings"
     access_create
     node_define services helpers "${SERVICES##*.}"
     for ((number = 1; number <= SERVERS; number++)); do
@@ -65,6 +65,7 @@ command_up() {
     done
     node_define agent-1 agents 21
     mapfile -t all < <(nodes)
+    rancher_issue_certificate
     for_each install_host services "${all[@]}"
     inventory_write
 
@@ -74,9 +75,12 @@ command_up() {
     say "waiting for the cluster"
     await_services
     wait_for 240 "rke2-server on server-1" on server-1 systemctl is-active rke2-server
+    management_create
     wait_for 60 "the Deployments to be accepted" workloads_create
+    rancher_release true
     await_cluster
     each_workload await_workload
+    wait_for 60 "the cluster agent" agent_logs "Connected to proxy"
     say "the cluster is healthy"
     echo "$INVENTORY"
 }

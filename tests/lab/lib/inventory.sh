@@ -10,7 +10,7 @@ access_create() {
 inventory_write() {
     local node group
     {
-        for node in $(nodes) $(nodes helpers); do
+        for node in $(nodes) $(nodes helpers) $(nodes bare); do
             printf 'Host %s\n  HostName %s\n' "$node" "$(node_address "$node")"
         done
         cat <<CONFIG
@@ -35,15 +35,29 @@ vars:
   registry_password: $REGISTRY_PASSWORD
   registry_test_image: $REGISTRY/library/busybox:lab
   dns_test_image: busybox:lab
+  rancher_url: $(rancher_url)
+  rancher_token: "$RANCHER_TOKEN"
+  rancher_roles: [worker]
+  rancher_ca_file: $ACCESS/rancher-ca.pem
 groups:
 YAML
         for group in $(sort -ru "$NODES"/*/group | grep -vx helpers | xargs); do
             echo "  $group: {hosts: [$(nodes "$group" | xargs | sed 's/ /, /g')]}"
         done
         echo "hosts:"
-        for node in $(nodes); do
+        for node in $(nodes) $(nodes bare); do
             echo "  $node: {address: $(node_address "$node")}"
         done
+        cat <<YAML
+  management:
+    connection: local
+    state_dir: $ACCESS/management-state
+    vars:
+      kubeconfig: $ACCESS/management.yaml
+      rancher_chart: "$LAB/chart"
+      helm_binary: $BINARIES/helm
+      kubectl_binary: $BINARIES/kubectl
+YAML
     } >"$INVENTORY"
     chown -R "${SUDO_UID:-0}:${SUDO_GID:-0}" "$ACCESS"
 }

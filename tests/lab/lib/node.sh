@@ -4,14 +4,14 @@
 # $NODES/NAME holds `number` (the last byte of the address), `group` (in the inventory),
 # `upper` (what differs from the image) and `binds` (one systemd-nspawn argument a line).
 
-# Lists the nodes of the inventory, or those of one group. The group `helpers` is not in the inventory.
+# Lists the nodes of the cluster, or the hosts of one group. `helpers` and `bare` are no part of the cluster.
 # shellcheck disable=SC2120  # other libraries pass a group
 nodes() {
     local file group
     for file in "$NODES"/*/group; do
         [[ -e $file ]] || continue
         group=$(<"$file")
-        [[ $group == "${1-}" || ($# == 0 && $group != helpers) ]] || continue
+        [[ $group == "${1-}" || ($# == 0 && $group != helpers && $group != bare) ]] || continue
         file=${file%/group}
         echo "${file##*/}"
     done

@@ -3,11 +3,8 @@
 
 REGISTRIES_FILE=/etc/rancher/rke2/registries.yaml
 RANCHER_DROP_IN=/etc/rancher/rke2/config.yaml.d/50-rancher.yaml
-# NAMESPACE:NAME:LABEL:CONTAINER:DNS_POLICY
-WORKLOADS=(
-    kube-system:rke2-coredns-rke2-coredns:k8s-app=kube-dns:coredns:Default
-    cattle-system:cattle-cluster-agent:app=cattle-cluster-agent:cluster-register:ClusterFirst
-)
+# NAMESPACE:NAME:LABEL
+WORKLOADS=(kube-system:rke2-coredns-rke2-coredns:k8s-app=kube-dns cattle-system:cattle-cluster-agent:app=cattle-cluster-agent)
 
 working_registries() {
     local name mirrors=
@@ -20,9 +17,29 @@ working_registries() {
 
 # rancher_plan NAME REGISTRIES
 rancher_plan() {
-    printf '{"files":[{"content":"%s","path":"%s"},{"content":"%s","path":"%s"}]}' \
+    local manifest=
+    if [[ $1 == server-* ]]; then
+        manifest=$(printf ',{"content":"%s","path":"%s"}' "$(cluster_agent_manifest | base64 -w0)" "$(agent_manifest_path)")
+    fi
+    printf '{"files":[{"content":"%s","path":"%s"},{"content":"%s","path":"%s"}%s]}' \
         "$(rancher_config "$1" "${1%-*}" | base64 -w0)" "$RANCHER_DROP_IN" \
-        "$(printf %s "$2" | base64 -w0)" "$REGISTRIES_FILE"
+        "$(printf %s "$2" | base64 -w0)" "$REGISTRIES_FILE" "$manifest"
+}
+
+# The checksum is filled in when the plan is delivered.
+cluster_agent_manifest() {
+    sed "s|@URL@|$(rancher_url)|; s|@URL64@|$(printf %s "$(rancher_url)" | base64 -w0)|
+        s|@TOKEN64@|$(printf %s "$RANCHER_TOKEN" | base64 -w0)|" "$LAB/files/cluster-agent.yaml.in"
+}
+
+# What the installer leaves on a node.
+system_agent_register() {
+    local cluster
+    cluster="{server: '$(rancher_url)', certificate-authority-data: $(base64 -w0 "$ACCESS/rancher-ca.pem")}"
+    openssl rand -hex 32 | cut -c-63 | node_file "$1" /etc/rancher/agent/cattle-id 600
+    # /var/lib/rancher is a volume, which hides the node's own disk.
+    install -D -m 600 /dev/stdin "$NODES/$1/volumes/var/lib/rancher/agent/rancher2_connection_info.json" \
+        <<<"{\"kubeConfig\":\"clusters: [{cluster: $cluster}]\",\"namespace\":\"fleet-default\",\"secretName\":\"$1-machine-plan\"}"
 }
 
 system_agent_install() {
@@ -30,6 +47,8 @@ system_agent_install() {
     node_file "$node" "$unit" <"$LAB/files/${unit##*/}"
     node_enable "$node" "$unit"
     standin_program "$node" system_agent /usr/local/bin/rancher-system-agent
+    standin_program "$node" cluster_agent /opt/standin/bin/cluster-agent
+    system_agent_register "$node"
     rancher_plan "$node" "$(working_registries)" | node_file "$node" /opt/standin/plan.json 600
     # RKE2 starts beside the agent, not after it, so it must find the plan's files in place.
     rancher_config "$node" "${node%-*}" | node_file "$node" "$RANCHER_DROP_IN" 600
@@ -43,23 +62,20 @@ deliver_registries() {
     wait_for 30 "the new plan on $1" on "$1" grep -qxF "$2" "$REGISTRIES_FILE"
 }
 
-workload_manifests() {
-    local workload namespace name label container policy
-    printf 'apiVersion: v1\nkind: Namespace\nmetadata: {name: cattle-system}\n'
-    for workload in "${WORKLOADS[@]}"; do
-        IFS=: read -r namespace name label container policy <<<"$workload"
-        sed "s/@NAMESPACE@/$namespace/; s/@NAME@/$name/; s/@LABEL@/${label/=/: }/; s/@CONTAINER@/$container/; s/@POLICY@/$policy/" \
-            "$LAB/files/deployment.yaml.in"
-    done
+workloads_create() {
+    cat "$LAB"/files/{workloads,upgrader}.yaml | kubectl_on server-1 apply --server-side --validate=false -f -
 }
 
-workloads_create() { workload_manifests | kubectl_on server-1 apply --server-side --validate=false -f -; }
+has_one_pod() {
+    [[ $(kubectl_on server-1 -n "$1" get pods --selector "$2" \
+        -o 'jsonpath={range .items[*]}pod{.metadata.deletionTimestamp}{end}') == pod ]]
+}
 
 # each_workload FUNCTION: runs FUNCTION NAMESPACE NAME LABEL for each Deployment.
 each_workload() {
     local workload namespace name label
     for workload in "${WORKLOADS[@]}"; do
-        IFS=: read -r namespace name label _ <<<"$workload"
+        IFS=: read -r namespace name label <<<"$workload"
         "$1" "$namespace" "$name" "$label"
     done
 }

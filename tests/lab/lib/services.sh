@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The host `services`: the registry and the name server. It is not in the inventory.
+# The host `services`: the registry, the name server and Rancher. It is not in the inventory.
 
 SERVICES=$SUBNET.5
 REGISTRY=$SERVICES:5000
@@ -12,12 +12,13 @@ services_install() {
     hash=$(chroot "$IMAGE" perl -e 'print crypt($ARGV[0], q($2b$04$) . substr($ARGV[1], 0, 22))' \
         "$REGISTRY_PASSWORD" "$(openssl rand -hex 11)")
     node_file services /etc/registry/htpasswd 600 <<<"$REGISTRY_USERNAME:$hash"
-    registry_issue_certificate "$NODES/services/upper/etc/registry"
+    issue_certificate registry "$NODES/services/upper/etc/registry" "IP:$SERVICES"
     registry_serve registry '{addr: ":5000"}'
     registry_serve registry-tls '{addr: ":5443", tls: {certificate: /etc/registry/tls.crt, key: /etc/registry/tls.key}}'
     standin_mount services
     standin_program services dns /opt/standin/bin/dns
     services_unit dns "/opt/standin/bin/dns $SERVICES"
+    rancher_install
 }
 
 # services_unit NAME COMMAND
@@ -37,12 +38,13 @@ YAML
     services_unit "$1" "/usr/bin/docker-registry serve /etc/registry/$1.yml"
 }
 
-registry_issue_certificate() {
-    local new=(openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 365) output
+# issue_certificate NAME FOLDER SANS: a private CA, saved beside the inventory, and a serving pair from it.
+issue_certificate() {
+    local new=(openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 365) ca=$ACCESS/$1-ca.pem output
     output=$({
-        "${new[@]}" -subj /CN=lab-registry-ca -addext keyUsage=keyCertSign -keyout "$1/ca.key" -out "$ACCESS/registry-ca.pem" &&
-            "${new[@]}" -subj /CN=lab-registry -CA "$ACCESS/registry-ca.pem" -CAkey "$1/ca.key" \
-                -addext basicConstraints=CA:FALSE -addext "subjectAltName=IP:$SERVICES" -keyout "$1/tls.key" -out "$1/tls.crt"
+        "${new[@]}" -subj "/CN=lab-$1-ca" -addext keyUsage=keyCertSign -keyout "$2/ca.key" -out "$ca" &&
+            "${new[@]}" -subj "/CN=lab-$1" -CA "$ca" -CAkey "$2/ca.key" \
+                -addext basicConstraints=CA:FALSE -addext "subjectAltName=$3" -keyout "$2/tls.key" -out "$2/tls.crt"
     } 2>&1) || die "openssl failed: $output"
 }
 

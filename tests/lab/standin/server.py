@@ -3,7 +3,7 @@
 import signal
 from typing import NoReturn
 
-from . import agent, containerd, kubelet, log, process, server_files
+from . import addons, agent, containerd, kubelet, log, process, server_files
 from .config import SERVER_KEYS, Config
 from .etcd import LocalMember
 from .https import Api, SupervisorClient
@@ -69,6 +69,7 @@ def run(config: Config) -> NoReturn:
     log.background(lambda: cert.follow(api))
     log.info("rke2 is up and running")
     process.notify_ready()
+    log.background(lambda: addons.follow(config.layout))
 
     roles = {"metadata": {"labels": {f"node-role.kubernetes.io/{role}": "true" for role in ROLES}}}
     log.retry(lambda: api.send("PATCH", agent.node_path(config, api), roles), "Unable to set role labels: {}")

@@ -1,18 +1,21 @@
+apiVersion: v1
+kind: Namespace
+metadata: {name: cattle-system}
 ---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  name: @NAME@
-  namespace: @NAMESPACE@
-  labels: {@LABEL@}
+  name: rke2-coredns-rke2-coredns
+  namespace: kube-system
+  labels: {k8s-app: kube-dns}
 spec:
   selector:
-    matchLabels: {@LABEL@}
+    matchLabels: {k8s-app: kube-dns}
   template:
     metadata:
-      labels: {@LABEL@}
+      labels: {k8s-app: kube-dns}
     spec:
-      dnsPolicy: @POLICY@
+      dnsPolicy: Default
       terminationGracePeriodSeconds: 1
       # Faults take server-3 and agent-1 out of service, so the pod keeps away from them.
       affinity:
@@ -24,4 +27,4 @@ spec:
       # The taint outlasts a new node's readiness by seconds.
       tolerations: [{key: node.kubernetes.io/not-ready, operator: Exists, effect: NoSchedule}]
       containers:
-        - {name: @CONTAINER@, image: "busybox:lab"}
+        - {name: coredns, image: "busybox:lab"}

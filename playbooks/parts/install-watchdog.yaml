@@ -1,0 +1,38 @@
+- include: authenticate-rancher.yaml
+
+# Without this file the watchdog uses the host's own authorities, which is then what authenticated Rancher.
+- name: Pin the CA
+  file: {path: "{{ home }}/ca.pem", content: "{{ rancher.ca }}", mode: "0644"}
+  when: rancher.ca
+
+- name: Install the script
+  file: {path: "{{ home }}/watchdog.sh", src: watchdog.sh, mode: "0644"}
+
+- name: Define the service
+  file:
+    path: "{{ unit }}.service"
+    mode: "0644"
+    content: |
+      [Unit]
+      Description=Restore the cluster agent's CA stopgap
+
+      [Service]
+      Type=oneshot
+      TimeoutStartSec=100
+      Environment="DATA_DIR={{ node.data_dir }}" "KUBECONFIG={{ node.config_dir }}/rke2.yaml" INSTALLED_FOR={{ rancher.state }}
+      ExecStart=/bin/sh {{ home }}/watchdog.sh
+  notify: Reload systemd
+
+- name: Define the timer
+  file:
+    path: "{{ unit }}.timer"
+    mode: "0644"
+    content: |
+      [Timer]
+      OnActiveSec=2min
+      OnUnitActiveSec=2min
+      AccuracySec=5s
+
+      [Install]
+      WantedBy=timers.target
+  notify: Reload systemd

@@ -1,0 +1,22 @@
+//! `note`: something for the operator to read.
+
+use serde::Deserialize;
+
+use super::{Kind, Note, Plan, Step};
+use crate::host::{Halt, View};
+
+pub const KIND: Kind = Kind::reading::<Text>("note", "text");
+
+#[derive(Deserialize)]
+struct Text {
+    text: String,
+    #[serde(default)]
+    warn: bool,
+}
+
+impl Step for Text {
+    fn plan(&self, _: &View) -> Result<Plan, Halt> {
+        let text = self.text.trim_end().to_owned();
+        Ok(Plan::default().with_note(if self.warn { Note::Warning(text) } else { Note::Info(text) }))
+    }
+}

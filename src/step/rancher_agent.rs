@@ -1,0 +1,70 @@
+//! `rancher_agent`: whether the system agent is installed and registered with a Rancher.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Kind, Plan, Step};
+use crate::host::{Command, Halt, Problem, View};
+use crate::scalar::{UnitName, Url};
+use crate::yaml;
+
+pub const KIND: Kind = Kind::reading::<Agent>("rancher_agent", "url");
+
+#[derive(Deserialize)]
+struct Agent {
+    /// Rancher's `server-url`.
+    url: Url,
+    /// Wait until it is registered and has stayed up, and fail otherwise.
+    #[serde(default)]
+    require: bool,
+}
+
+impl Step for Agent {
+    fn plan(&self, view: &View) -> Result<Plan, Halt> {
+        let unit = view.unit(&UnitName::service("rancher-system-agent"));
+        let (id, connection) = (
+            view.read_text("/etc/rancher/agent/cattle-id"),
+            view.read("/var/lib/rancher/agent/rancher2_connection_info.json"),
+        );
+        let (unit, id) = (unit?, id?.map(|id| id.trim().to_owned()).filter(|id| !id.is_empty()));
+        let server = connection?.and_then(|bytes| registered_server(&bytes));
+        let origin = |url: &str| url.trim_end_matches('/').trim_end_matches(":443").to_lowercase();
+        if let Some(other) = server.as_ref().filter(|server| origin(server) != origin(&self.url)) {
+            let problem = Problem::new(format!("this node is registered with another Rancher, {other}"));
+            return Err(Halt::Refused(problem.hint(
+                "remove it from that cluster first; or, if that is this Rancher's server-url, use that address",
+            )));
+        }
+        let registered = unit.is_active() && unit.is_enabled() && id.is_some() && server.is_some();
+        if self.require {
+            let lines = [
+                "journalctl",
+                &format!("_SYSTEMD_INVOCATION_ID={}", unit.invocation),
+                "--lines=50",
+                "--output=cat",
+                "--quiet",
+            ]
+            .map(String::from);
+            let log = view.inspect(&Command::argv(lines))?;
+            // The installer exits 0 whatever becomes of the service, and a distrusted server is fatal only after the start.
+            if !registered || !log.stdout.contains("[K8s]") {
+                let problem = Problem::new(format!("the system agent has not connected; it is {}", unit.state()));
+                return Err(problem.evidence(log.last_lines()).into());
+            }
+        }
+        let identity = id.map(|id| ("cattle-id, and so are one machine to Rancher", id));
+        Ok(Plan { identity, ..Plan::default() }.with_output(json!({"registered": registered})))
+    }
+
+    fn patience(&self) -> Option<Duration> {
+        self.require.then_some(Duration::from_secs(45))
+    }
+}
+
+fn registered_server(connection_info: &[u8]) -> Option<String> {
+    let info: Value = serde_json::from_slice(connection_info).ok()?;
+    let kubeconfig = yaml::parse_bytes("", info["kubeConfig"].as_str()?.as_bytes()).ok()?.to_json();
+    kubeconfig["clusters"][0]["cluster"]["server"].as_str().map(String::from)
+}

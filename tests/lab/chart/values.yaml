@@ -1,0 +1,6 @@
+hostname: ""
+privateCA: false
+replicas: 1
+ingress:
+  tls:
+    source: rancher

@@ -1,0 +1,29 @@
+"""RKE2's addon controller: applies the files under `server/manifests` at start, and again when they change."""
+
+import contextlib
+import subprocess
+import time
+from pathlib import Path
+from typing import NoReturn
+
+from . import log
+from .layout import ETC, Layout
+
+
+def _apply(layout: Layout, content: bytes) -> bool:
+    command = [str(layout.bin / "kubectl"), f"--kubeconfig={ETC}/rke2.yaml", "--request-timeout=10s", "--cache-dir="]
+    result = subprocess.run([*command, "apply", "--validate=false", "-f", "-"], input=content, capture_output=True)
+    if result.returncode:
+        log.warning(f"Failed to process config: {result.stderr.decode().strip()}")
+    return not result.returncode
+
+
+def follow(layout: Layout) -> NoReturn:
+    applied: dict[Path, bytes] = {}
+    while True:
+        for file in sorted((layout.server / "manifests").rglob("*")):
+            with contextlib.suppress(OSError):
+                content = file.read_bytes()
+                if file.suffix in (".yaml", ".yml", ".json") and applied.get(file) != content and _apply(layout, content):
+                    applied[file] = content
+        time.sleep(2)
