@@ -161,6 +161,11 @@ impl Run<'_> {
         let mut preview = self.schedule(&mut hosts, dry_run).await;
         preview.notices.extend(clones);
         self.assign_once_tasks(&mut hosts, &preview.lanes).await;
+        // A host that was relieved of its only task waits for the outcome, and must not count as having failed.
+        for lane in &mut preview.lanes {
+            lane.others.retain(|id| !hosts[id].forecast.unproven);
+            lane.servers.retain(|wave| !wave.iter().all(|id| hosts[id].forecast.unproven));
+        }
         if dry_run {
             self.settle_unproven(&mut hosts).await;
         }

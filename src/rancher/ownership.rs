@@ -39,7 +39,7 @@ fn planned_files(view: &View) -> Result<Option<Vec<Value>>, Halt> {
 pub fn warning(path: &str, lasting_change: Option<&str>) -> String {
     let lasting = lasting_change.unwrap_or(match path {
         _ if path.ends_with("registries.yaml") => "set spec.rkeConfig.registries of the cluster in Rancher",
-        _ if path.contains(MANIFESTS) => "correct the setting in Rancher from which it renders this file",
+        _ if path.contains(MANIFESTS) => "Rancher must render the same value; if it does not, correct its setting",
         _ => "set it under spec.rkeConfig of the cluster in Rancher, or use a drop-in of your own",
     });
     format!(

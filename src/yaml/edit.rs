@@ -223,6 +223,7 @@ impl Editor<'_> {
             || entry.value.entries().is_ok_and(<[Entry]>::is_empty);
         let lines = match wanted {
             Value::Array(_) | Value::Object(_) if was_flow && !was_empty => to_flow(wanted),
+            Value::String(_) if self.text[entry.value.span.range.clone()].starts_with('"') => to_flow(wanted),
             _ => (self.render)(wanted),
         };
         let nested = matches!(wanted, Value::Array(_) | Value::Object(_)) && !lines.starts_with(['[', '{']);

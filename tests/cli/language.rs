@@ -263,3 +263,20 @@ steps:
     sandbox.apply("").exits(0);
     assert_eq!(sandbox.read("out").unwrap(), "bcdgxkm");
 }
+
+#[test]
+fn hosts_that_wait_for_a_once_step_do_not_stop_the_rollout() {
+    let sandbox = Sandbox::new();
+    sandbox.hosts(&["a", "b", "c"]);
+    sandbox.playbook(
+        "
+rollout: {batch: 1}
+steps:
+  - {file: {path: $ROOT/shared, content: x}, once: true}
+  - {file: {path: $ROOT/own, content: x}, when: host.name == 'c'}
+verify:
+  - query: test -e $ROOT/shared
+",
+    );
+    sandbox.apply("").exits(0).has_hosts("a=changed b=ok c=changed");
+}

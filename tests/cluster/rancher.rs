@@ -94,7 +94,10 @@ fn checksums_that_are_stale_or_of_a_setting_with_a_newline() {
     lab.run("apply cluster-agent-fix --dry-run").exits(0).says("/etc/cron.d/fix patches the cluster agent");
     let options = "-e disable_agent_patchers=true -e upgrader_without_strict_verify=true -e rancher_cluster_id=c-lab";
     let repaired = lab.repair(&format!("cluster-agent-fix {NO_CA_FILE} {options} -e agent_timeout=150s"));
-    repaired.says("system-agent-upgrader-windows").never_says(&lab.variable("rancher_token"));
+    repaired
+        .says("system-agent-upgrader-windows")
+        .says("cattle-credentials-9f8e7d6c5b")
+        .never_says(&lab.variable("rancher_token"));
     agent_says("Starting steve aggregation client");
     assert_eq!(checksum(), served_hash("/cacerts"));
     for server in SERVERS {

@@ -15,6 +15,7 @@ fn edits_keep_everything_else() {
         ("", json!({"a": {"b": 1}}), "a:\n  b: 1\n"),
         ("# only a comment", json!({"a": 1}), "# only a comment\na: 1\n"),
         ("a: 1 # why\nb: 2\n", json!({"a": 5}), "a: 5 # why\nb: 2\n"),
+        ("a: \"x\"\n", json!({"a": "z"}), "a: \"z\"\n"),
         ("a: 1", json!({"b": "no"}), "a: 1\nb: \"no\"\n"),
         (
             "a:\n    x: 1\n\n# next\nb: 2\n",

@@ -28,3 +28,9 @@ spec:
       tolerations: [{key: node.kubernetes.io/not-ready, operator: Exists, effect: NoSchedule}]
       containers:
         - {name: coredns, image: "busybox:lab"}
+---
+# As Rancher's import manifest leaves one: with an empty namespace.
+apiVersion: v1
+kind: Secret
+metadata: {name: cattle-credentials-9f8e7d6c5b, namespace: cattle-system}
+data: {url: "", token: "", namespace: ""}

@@ -1,16 +1,18 @@
 # shellcheck shell=bash
-# Kubernetes and etcd, from conda-forge if there is a client for it, else from their projects.
+# Kubernetes, etcd and Helm, from conda-forge if there is a client for it, else from their projects.
 
 CONDA_PACKAGES=(kubernetes-server=1.34 kubernetes-client=1.34 etcd kubernetes-helm)
 KUBERNETES_URL=https://dl.k8s.io/v1.34.3/kubernetes-server-linux-amd64.tar.gz
 KUBERNETES_SHA512=6dacc62cf3def4873c680bd308fa88eb0ee857e4ca4e19723921172f7e6d4f7f774ea7742d59fa051807856896affb4fe86e55fc2612e2c3f729e5e10cde3200
 ETCD_URL=https://github.com/etcd-io/etcd/releases/download/v3.5.21/etcd-v3.5.21-linux-amd64.tar.gz
 ETCD_SHA256=adddda4b06718e68671ffabff2f8cee48488ba61ad82900e639d108f2148501c
+HELM_URL=https://get.helm.sh/helm-v3.18.4-linux-amd64.tar.gz
+HELM_SHA256=f8180838c23d7c7d797b208861fecb591d9ce1690d8704ed1e4cb8e2add966c1
 
 # Sets BINARIES to a folder that holds the programs.
 ensure_binaries() {
     local prefix client
-    prefix=$CACHE/kubernetes-$(echo "${CONDA_PACKAGES[*]} $KUBERNETES_URL $ETCD_URL" | digest)
+    prefix=$CACHE/kubernetes-$(echo "${CONDA_PACKAGES[*]} $KUBERNETES_URL $ETCD_URL $HELM_URL" | digest)
     BINARIES=$prefix/bin
     [[ ! -e $prefix/complete ]] || return 0
     rm -rf "$CACHE"/kubernetes-*
@@ -24,6 +26,7 @@ ensure_binaries() {
         unpack_release "$KUBERNETES_URL" sha512sum "$KUBERNETES_SHA512" \
             kube-apiserver kube-controller-manager kube-scheduler kubectl kubelet
         unpack_release "$ETCD_URL" sha256sum "$ETCD_SHA256" etcd etcdctl
+        unpack_release "$HELM_URL" sha256sum "$HELM_SHA256" helm
     fi
     touch "$prefix/complete"
 }

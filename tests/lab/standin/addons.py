@@ -24,6 +24,7 @@ def follow(layout: Layout) -> NoReturn:
         for file in sorted((layout.server / "manifests").rglob("*")):
             with contextlib.suppress(OSError):
                 content = file.read_bytes()
-                if file.suffix in (".yaml", ".yml", ".json") and applied.get(file) != content and _apply(layout, content):
+                loads = file.suffix in (".yaml", ".yml", ".json")
+                if loads and applied.get(file) != content and _apply(layout, content):
                     applied[file] = content
         time.sleep(2)

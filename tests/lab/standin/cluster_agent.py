@@ -25,7 +25,8 @@ def _install_ca(server: str, checksum: str) -> None:
     url = f"{server}/v3/settings/cacerts"
     setting = json.loads(request(trusting(None), url))["value"]
     if not setting:
-        _exit(f"ERROR: The environment variable CATTLE_CA_CHECKSUM is set but there is no CA certificate configured at {url}")
+        lacking = f"there is no CA certificate configured at {url}"
+        _exit(f"ERROR: The environment variable CATTLE_CA_CHECKSUM is set but {lacking}")
     # The script reads the value with `jq -r`, which adds a newline.
     actual = hashlib.sha256(f"{setting}\n".encode()).hexdigest()
     if actual != checksum:
