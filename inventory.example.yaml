@@ -70,6 +70,7 @@ vars:
   # upgrader_without_strict_verify: false
   # rancher_cluster_id: c-m-abcd1234
   # agent_timeout: 5m
+  # agent_steady_for: 60s
   # watchdog_state: present
 
 # Groups serve --limit and shared settings. Roles and clusters are detected on the nodes.

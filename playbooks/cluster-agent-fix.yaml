@@ -15,6 +15,10 @@ inputs:
   rancher_cluster_id:
     default: null
     description: Put this into the empty namespace of the cattle-credentials secrets
+  agent_steady_for:
+    type: duration
+    default: 60s
+    description: How long the agent must stay connected; a tunnel that hangs takes most of a minute to fail
   agent_timeout: {type: duration, default: 5m, description: How long the agent may take to connect}
 
 vars:
@@ -30,9 +34,6 @@ vars:
 
 when: node.control_plane
 
-# The objects are repaired once, before any other server's manifest is applied over them.
-rollout: {canary: 1}
-
 steps:
   - include: parts/authenticate-rancher.yaml
 
@@ -47,6 +48,16 @@ steps:
         {{ (patchers.timers + patchers.cron_jobs | map(attribute='path') | list) | join(', ') }} patches the cluster agent, and would undo this repair.
         disable_agent_patchers=true disables it.
     when: (patchers.timers or patchers.cron_jobs) and not disable_agent_patchers
+
+  - name: Disable the timers that patch the agent
+    service: {name: "{{ item }}", state: stopped, enabled: false}
+    loop: "{{ patchers.timers }}"
+    when: disable_agent_patchers
+
+  - name: Remove the cron jobs that patch the agent
+    line: {path: "{{ item.path }}", line: "{{ item.line }}", state: absent}
+    loop: "{{ patchers.cron_jobs }}"
+    when: disable_agent_patchers
 
   - name: Find the upgrader's Plans
     kube_get: {resource: plans.upgrade.cattle.io, namespace: cattle-system}
@@ -84,6 +95,11 @@ steps:
               containers:
                 - {name: cluster-register, env: *checksum, volumeMounts: "{{ ca_mount if add_mount else dropped }}"}
     once: true
+
+  # One server patches it. A manifest that changed first would be applied with the mount still in place.
+  - name: Wait for the Deployment
+    cluster_agent: {checksum: "{{ rancher.agent_checksum }}"}
+    timeout: 2m
 
   # The next start of any server applies its own copy over the Deployment.
   - name: Set the checksum in this server's manifest
@@ -135,17 +151,7 @@ steps:
     when: rancher.state == 'normal' or upgrader_without_strict_verify
     once: true
 
-  - name: Disable the timers that patch the agent
-    service: {name: "{{ item }}", state: stopped, enabled: false}
-    loop: "{{ patchers.timers }}"
-    when: disable_agent_patchers
-
-  - name: Remove the cron jobs that patch the agent
-    line: {path: "{{ item.path }}", line: "{{ item.line }}", state: absent}
-    loop: "{{ patchers.cron_jobs }}"
-    when: disable_agent_patchers
-
 verify:
   - name: The agent is connected and steady
-    cluster_agent: {require: true}
+    cluster_agent: {steady_for: "{{ agent_steady_for }}"}
     timeout: "{{ agent_timeout }}"

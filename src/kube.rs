@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::host::{Action, Command, Halt, Inverse, Op, Problem, Touches, View};
 use crate::rke2::Node;
-use crate::yaml::edit;
+use crate::yaml::{edit, patch};
 
 /// The words that start every call.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -90,7 +90,7 @@ impl Object {
 
     /// `wanted` as the server would store it.
     pub fn with_defaults(&self, view: &View, live: &Value, wanted: &Value) -> Result<Value, Halt> {
-        self.preview(view, "merge", &difference(live, wanted))
+        self.preview(view, "merge", &patch::difference(live, wanted))
     }
 
     fn patch(&self, kind: &str, patch: &Value, flags: &[&str]) -> Command {
@@ -121,10 +121,11 @@ impl Object {
                     &self.name,
                 ]),
             ),
-            _ => ("change", self.patch("merge", &difference(&before, &after), &[])),
+            _ => ("change", self.patch("merge", &patch::difference(&before, &after), &[])),
         };
         let text = |object: &Value| if object.is_null() { String::new() } else { edit::to_block(object) };
         let diff = Some((text(&before), text(&after)));
+        let (before, after) = patch::without_common(before, after);
         let inverse = Some(Inverse::Kube { object: self.clone().into(), before: before.into(), after: after.into() });
         Some(Op::Run(Action {
             diff,
@@ -137,13 +138,7 @@ impl Object {
     /// The operation that takes back a change from `before` to `after`; Err if those fields have changed again since.
     pub fn revert(&self, view: &View, before: &Value, after: &Value) -> Result<Result<Option<Op>, ()>, Halt> {
         let live = essence(&self.get(view)?);
-        let patched = |from: &Value, to: &Value| {
-            let mut object = live.clone();
-            edit::merge(&mut object, &difference(from, to));
-            object
-        };
-        let (reverted, redone) = (patched(after, before), patched(before, after));
-        Ok(if live == reverted || live == redone { Ok(self.change(&live, &reverted)) } else { Err(()) })
+        Ok(patch::take_back(&live, before, after).map(|reverted| self.change(&live, &reverted)).ok_or(()))
     }
 }
 
@@ -179,15 +174,4 @@ fn essence(object: &Value) -> Value {
         }
     }
     object
-}
-
-/// The merge patch that turns `from` into `to`.
-fn difference(from: &Value, to: &Value) -> Value {
-    let (Value::Object(from), Value::Object(to)) = (from, to) else { return to.clone() };
-    let removed = from.keys().filter(|key| !to.contains_key(*key)).map(|key| (key.clone(), Value::Null));
-    let changed = to.iter().filter(|(key, value)| from.get(*key) != Some(value));
-    removed
-        .chain(changed.map(|(key, value)| (key.clone(), difference(from.get(key).unwrap_or(&Value::Null), value))))
-        .collect::<Map<_, _>>()
-        .into()
 }

@@ -33,7 +33,11 @@ wanted=
 [ "$state" = empty ] || wanted=$(printf '%b\n' "${setting#=}" | sha256sum | cut -c-64)
 
 checksum=$(container 'env[?(@.name=="CATTLE_CA_CHECKSUM")].value')
-volume=$(container "volumeMounts[?(@.mountPath==\"$mount_path\")].name")
+# A hand-made stopgap may cover the whole folder.
+for mounted_at in "$mount_path" "${mount_path%/*}"; do
+  volume=$(container "volumeMounts[?(@.mountPath==\"$mounted_at\")].name")
+  [ -z "$volume" ] || break
+done
 # With no stopgap to take away, a sound server's checksum is Rancher's own business.
 [ "$state" != normal ] || [ "${INSTALLED_FOR:?}" != normal ] || [ -n "$volume" ] || exit 0
 
@@ -49,7 +53,7 @@ if [ "$state" = empty ]; then
   fi
 elif [ -n "$volume" ]; then
   volumes="\"volumes\":[{\"name\":\"$volume\",\"\$patch\":\"delete\"}],"
-  mounts="\"volumeMounts\":[{\"mountPath\":\"$mount_path\",\"\$patch\":\"delete\"}],"
+  mounts="\"volumeMounts\":[{\"mountPath\":\"$mounted_at\",\"\$patch\":\"delete\"}],"
 fi
 
 if [ "$checksum" != "$wanted" ] || [ -n "$volumes" ]; then

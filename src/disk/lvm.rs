@@ -14,6 +14,16 @@ pub struct Volume {
 pub struct Physical {
     pub node: String,
     pub size: Size,
+    first_extent_at: Size,
+    extent: Size,
+}
+
+impl Physical {
+    /// Its size on a device of that size: whole extents, behind the metadata.
+    pub fn usable_of(&self, device: Size) -> Size {
+        let usable = device.0.saturating_sub(self.first_extent_at.0);
+        Size(usable - usable % self.extent.0.max(1))
+    }
 }
 
 /// A change that does not first write a backup to `/etc`, which may be what is full.
@@ -47,10 +57,11 @@ impl Volume {
 }
 
 pub fn physical_volumes(view: &View, group: &str) -> Result<Vec<Physical>, Halt> {
-    let rows = report(view, &["pvs", "-o", "vg_name,pv_name,pv_size"])?;
+    let rows = report(view, &["pvs", "-o", "vg_name,pv_name,pv_size,pe_start,vg_extent_size"])?;
     let physical = |row: Vec<String>| {
-        let [of, node, bytes] = row.try_into().ok()?;
-        Some(Physical { node, size: size(&bytes)? }).filter(|_| of == group)
+        let [of, node, bytes, start, extent] = row.try_into().ok()?;
+        Some(Physical { node, size: size(&bytes)?, first_extent_at: size(&start)?, extent: size(&extent)? })
+            .filter(|_| of == group)
     };
     Ok(rows.into_iter().filter_map(physical).collect())
 }

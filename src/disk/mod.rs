@@ -32,8 +32,9 @@ pub struct Growth {
     pub ops: Vec<(Layer, Op)>,
     /// Why something cannot grow.
     pub obstacles: Vec<String>,
-    /// The size that the disks are about to have, if the kernel does not see it yet.
+    /// The size that the first disk is about to have, if the kernel does not see it yet.
     disk_size: Option<Size>,
+    first_disk: Option<String>,
     /// Volume groups whose free space has been given out.
     spent: Vec<String>,
 }
@@ -104,7 +105,8 @@ impl Growth {
     }
 
     fn disk(&mut self, view: &View, disk: &Device) -> Result<Size, Halt> {
-        let Some(expected) = self.disk_size.filter(|size| size.0 >= disk.size.0 + WORTH_GROWING) else {
+        let is_first = *self.first_disk.get_or_insert_with(|| disk.node.clone()) == disk.node;
+        let Some(expected) = self.disk_size.filter(|size| is_first && size.0 >= disk.size.0 + WORTH_GROWING) else {
             return Ok(disk.size);
         };
         // A virtio disk has no such file, and shows its new size by itself.
@@ -125,7 +127,7 @@ impl Growth {
         }
         let mut free = volume.group_free.0;
         for physical in lvm::physical_volumes(view, &volume.group)? {
-            let room = self.device(view, &Device::by_path(view, &physical.node)?)?;
+            let room = physical.usable_of(self.device(view, &Device::by_path(view, &physical.node)?)?);
             let command = lvm::command(["pvresize", &physical.node]);
             free +=
                 self.add(Layer::Lvm, &format!("the physical volume {}", physical.node), physical.size, room, command).0

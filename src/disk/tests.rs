@@ -78,7 +78,7 @@ fn lvm_on_a_scsi_disk_that_is_about_to_grow() {
         .file(&format!("{volume}/dm/uuid"), "LVM-abc\n")
         .file("/dev/mapper/vg-root", "")
         .command("lvs", "  vg root 8589934592 1069547520 -wi-ao----\n")
-        .command("pvs", "  other /dev/sdb 1\n  vg /dev/sda2 9659482112\n");
+        .command("pvs", "  other /dev/sdb 1 1 1\n  vg /dev/sda2 9659482112 1048576 4194304\n");
     assert_eq!(
         plan(&host, Some("40G")),
         [
@@ -89,6 +89,8 @@ fn lvm_on_a_scsi_disk_that_is_about_to_grow() {
             "grow ext4 on /: 8.0 GiB -> 39.0 GiB [resize2fs /dev/mapper/vg-root]",
         ]
     );
+    let large_extents = host.command("pvs", "  vg /dev/sda2 9529458688 1048576 134217728\n");
+    assert!(!plan(&large_extents, None).iter().any(|line| line.contains("pvresize")));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::journal::{self, Change, Entry};
-use crate::host::{Blob, FileChange, FileState, Halt, Inverse, Op, Problem, Storage, Verb, View, join, split};
+use crate::host::{Action, Blob, FileChange, FileState, Halt, Inverse, Op, Problem, Storage, Verb, View, join, split};
 use crate::limits;
 use crate::rke2::certificate::Certificate;
 use crate::scalar::UnitName;
@@ -103,12 +103,16 @@ impl Reversal<'_> {
     fn take_back(&mut self, inverse: &Inverse) -> Result<(), Halt> {
         match inverse {
             Inverse::Proof => {}
-            Inverse::Helm { release, before, after } => match release.values(self.view)? {
-                live if live == **before || live == **after => {
-                    self.ops.extend(release.change(self.view, live, (**before).clone())?)
+            Inverse::Helm { release, before, after } => {
+                let live = release.values(self.view)?;
+                match crate::yaml::patch::take_back(&live, before, after) {
+                    Some(reverted) => self.ops.extend(release.change(self.view, live, reverted)?),
+                    None => self.conflicts.push(format!("the Helm release {}", release.name)),
                 }
-                _ => self.conflicts.push(format!("the Helm release {}", release.name)),
-            },
+            }
+            Inverse::Rebuild { program } => {
+                self.ops.extend(self.first_restored.map(|_| Op::Run(Action::rebuild(program))))
+            }
             Inverse::Sysctl { key, before, after } => match sysctl::live(self.view, key)? {
                 live if live == *before => {}
                 live if live == *after => self.ops.push(sysctl::set(key, after, before)),

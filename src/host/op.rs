@@ -70,6 +70,10 @@ pub struct Action {
 pub enum Inverse {
     /// It only shows that a repair works, and leaves nothing to take back.
     Proof,
+    /// It derives something from files, so it runs again once they are back.
+    Rebuild {
+        program: String,
+    },
     Helm {
         release: Box<crate::step::helm_values::Release>,
         before: Box<serde_json::Value>,
@@ -127,6 +131,13 @@ impl Action {
             delayed: false,
             diff: None,
             inverse: None,
+        }
+    }
+
+    pub fn rebuild(program: &str) -> Self {
+        Self {
+            inverse: Some(Inverse::Rebuild { program: program.into() }),
+            ..Self::new(format!("run: {program}"), Command::argv([program]))
         }
     }
 

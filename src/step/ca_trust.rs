@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::target::Target;
 use super::{Kind, Note, Plan, Step, Surroundings};
 use crate::diagnostic::Diagnostic;
-use crate::host::{Action, Blob, Command, Halt, Op, Touches, View};
+use crate::host::{Action, Blob, Halt, Op, Touches, View};
 
 pub const KIND: Kind = Kind::changing::<CaTrust>("ca_trust", "name");
 
@@ -50,10 +50,7 @@ impl Step for CaTrust {
             .skip_while(|line| !line.starts_with("-----BEGIN"))
             .take_while(|line| !line.starts_with("-----END"));
         if !plan.ops.is_empty() || !body.all(|line| bundled.contains(line)) {
-            plan.ops.push(Op::Run(Action {
-                touches: Touches::Paths(vec![bundle.into()]),
-                ..Action::new(format!("run: {update}"), Command::argv([update]))
-            }));
+            plan.ops.push(Op::Run(Action { touches: Touches::Paths(vec![bundle.into()]), ..Action::rebuild(update) }));
             plan.notes.push(Note::Warning("every program on this host will trust this CA, for any name".into()));
         }
         Ok(plan)

@@ -11,20 +11,20 @@ use super::{Kind, Plan, Step};
 use crate::host::{Halt, Problem, View};
 use crate::kube::{Kubectl, Object};
 use crate::rke2::Node;
+use crate::scalar::Period;
 
 pub const KIND: Kind = Kind::reading::<ClusterAgent>("cluster_agent", "");
 
 const CA_PATHS: [&str; 2] = ["/etc/kubernetes/ssl/certs/serverca", "/etc/kubernetes/ssl/certs"];
-/// Longer than the agent's pause between attempts to connect.
-const STEADY_SECONDS: i64 = 12;
 const TROUBLE: [&str; 3] =
     ["Failed to connect to proxy", "Remotedialer proxy error", "Failed to dial steve aggregation server"];
 
 #[derive(Deserialize)]
 struct ClusterAgent {
-    /// Wait until it is connected and steady, and fail otherwise.
-    #[serde(default)]
-    require: bool,
+    /// Wait until it has been connected for this long, and fail otherwise.
+    steady_for: Option<Period>,
+    /// Wait until the Deployment has this checksum, and fail otherwise.
+    checksum: Option<String>,
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
@@ -59,9 +59,15 @@ impl Step for ClusterAgent {
             return Err(Halt::fail("this cluster has no Deployment cattle-system/cattle-cluster-agent"));
         }
         let pod = &deployment["spec"]["template"]["spec"];
-        if self.require {
+        if self.patience().is_some() {
             view.depend_on_pending_changes();
-            return connected(view, &kubectl, pod, &aggregation).map(|()| Plan::default());
+            if self.checksum.as_ref().is_some_and(|wanted| wanted != variable(pod, "CATTLE_CA_CHECKSUM")) {
+                return Err(Halt::fail("the Deployment does not have the new checksum"));
+            }
+            self.steady_for
+                .iter()
+                .try_for_each(|period| connected(view, &kubectl, pod, &aggregation, period.0.as_secs() as i64))?;
+            return Ok(Plan::default());
         }
         let manifest = Node::require(view)?.data("server/manifests/rancher/cluster-agent.yaml");
         let (config_map, secrets, has_manifest) = (
@@ -102,12 +108,18 @@ impl Step for ClusterAgent {
     }
 
     fn patience(&self) -> Option<Duration> {
-        self.require.then_some(Duration::from_secs(300))
+        (self.steady_for.is_some() || self.checksum.is_some()).then_some(Duration::from_secs(300))
     }
 }
 
 /// The Deployment has no readiness probe, so `Running` proves nothing, and neither does the first of its two tunnels.
-fn connected(view: &View, kubectl: &Kubectl, wanted: &Value, aggregation: &Value) -> Result<(), Halt> {
+fn connected(
+    view: &View,
+    kubectl: &Kubectl,
+    wanted: &Value,
+    aggregation: &Value,
+    steady_seconds: i64,
+) -> Result<(), Halt> {
     let (now, pods) = (view.now(), kubectl.list(view, "pods", &["--selector=app=cattle-cluster-agent".into()])?);
     let (now, checksum) = (now?, variable(wanted, "CATTLE_CA_CHECKSUM"));
     let live: Vec<&Value> = pods
@@ -121,14 +133,14 @@ fn connected(view: &View, kubectl: &Kubectl, wanted: &Value, aggregation: &Value
         let name = pod["metadata"]["name"].as_str().unwrap_or_default();
         let logs =
             |window: &str| view.inspect(&kubectl.command(["logs", "--container=cluster-register", window, "--", name]));
-        let (latest, recent) = (logs("--tail=2000"), logs(&format!("--since={STEADY_SECONDS}s")));
+        let (latest, recent) = (logs("--tail=2000"), logs(&format!("--since={steady_seconds}s")));
         let (latest, recent) = (latest?, recent?);
         let started = pod["status"]["containerStatuses"][0]["state"]["running"]["startedAt"]
             .as_str()
             .and_then(|time| time.parse::<Timestamp>().ok());
         let why = match started.map(|started| now.as_second() - started.as_second()) {
             None => "is not running",
-            Some(age) if age < STEADY_SECONDS => "has only just started",
+            Some(age) if age < steady_seconds => "has only just started",
             _ if !recent.succeeded() => "has a log that cannot be read",
             _ if TROUBLE.iter().any(|line| recent.stdout.contains(line)) => "cannot hold its connection to Rancher",
             // The line has left the log of a pod that has run for long.

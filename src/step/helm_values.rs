@@ -93,6 +93,7 @@ impl Release {
             Command { stdin: Some(after.to_string().into()), ..upgrade },
         );
         let diff = Some((edit::to_block(&before), edit::to_block(&after)));
+        let (before, after) = yaml::patch::without_common(before, after);
         let inverse = Some(Inverse::Helm { release: self.clone().into(), before: before.into(), after: after.into() });
         Ok(Some(Op::Run(Action { diff, inverse, ..action })))
     }

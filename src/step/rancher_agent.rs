@@ -43,13 +43,17 @@ impl Step for Agent {
                 "journalctl",
                 &format!("_SYSTEMD_INVOCATION_ID={}", unit.invocation),
                 "--lines=50",
-                "--output=cat",
+                "--output=short-unix",
                 "--quiet",
             ]
             .map(String::from);
             let log = view.inspect(&Command::argv(lines))?;
             // The installer exits 0 whatever becomes of the service, and a distrusted server is fatal only after the start.
-            if !registered || !log.stdout.contains("[K8s]") {
+            // The first nodes of a cluster get no plan to report on, so for them staying up has to do.
+            let began = log.stdout.split('.').next().and_then(|seconds| seconds.parse::<i64>().ok());
+            let now = view.now()?.as_second();
+            let stayed_up = began.is_some_and(|began| now.saturating_sub(began) >= 20);
+            if !registered || log.stdout.contains("level=fatal") || !(log.stdout.contains("[K8s]") || stayed_up) {
                 let problem = Problem::new(format!("the system agent has not connected; it is {}", unit.state()));
                 return Err(problem.evidence(log.last_lines()).into());
             }
@@ -59,7 +63,7 @@ impl Step for Agent {
     }
 
     fn patience(&self) -> Option<Duration> {
-        self.require.then_some(Duration::from_secs(45))
+        self.require.then_some(Duration::from_secs(60))
     }
 }
 

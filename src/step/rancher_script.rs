@@ -59,6 +59,17 @@ impl Script {
                 return Err(Problem::new("the server put something other than its settings ahead of the installer"));
             }
         }
+        // The node would join under one name and be refused under the other, or run a binary from somewhere else.
+        for (name, path) in [("CATTLE_SERVER", ""), ("CATTLE_AGENT_BINARY_BASE_URL", "/assets")] {
+            if let Some(theirs) =
+                value(name).filter(|theirs| !theirs.eq_ignore_ascii_case(&format!("{}{path}", &*self.url)))
+            {
+                let problem = Problem::new(format!(
+                    "the installer points at {theirs}, which is not the address that was authenticated"
+                ));
+                return Err(problem.hint("use Rancher's server-url as the address"));
+            }
+        }
         if value("CATTLE_CA_CHECKSUM").zip(self.ca_checksum.as_deref()).is_some_and(|(theirs, ours)| theirs != ours) {
             return Err(Problem::new(
                 "the installer holds the checksum of another CA than the one that was authenticated",
@@ -107,6 +118,8 @@ mod tests {
             ("id", "true"),
             ("CATTLE_SERVER=$(id)", "true"),
             ("PATH=/x", "true"),
+            ("CATTLE_AGENT_BINARY_BASE_URL=http://r/assets", "true"),
+            ("CATTLE_SERVER=https://alias", "true"),
             ("CATTLE_CA_CHECKSUM=def", "true"),
         ] {
             assert_eq!(check(prepended, body), None, "{prepended} {body}");

@@ -7,6 +7,7 @@ mod de;
 pub mod edit;
 mod encoding;
 mod parse;
+pub mod patch;
 
 use std::path::Path;
 use std::rc::Rc;

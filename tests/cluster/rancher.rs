@@ -93,7 +93,8 @@ fn checksums_that_are_stale_or_of_a_setting_with_a_newline() {
         printf '#!/bin/sh\\nkubectl set env deploy/cattle-cluster-agent CATTLE_CA_CHECKSUM=\\n' >/usr/local/bin/fix-cattle-agent-checksum.sh");
     lab.run("apply cluster-agent-fix --dry-run").exits(0).says("/etc/cron.d/fix patches the cluster agent");
     let options = "-e disable_agent_patchers=true -e upgrader_without_strict_verify=true -e rancher_cluster_id=c-lab";
-    let repaired = lab.repair(&format!("cluster-agent-fix {NO_CA_FILE} {options} -e agent_timeout=150s"));
+    let repaired =
+        lab.repair(&format!("cluster-agent-fix {NO_CA_FILE} {options} -e agent_timeout=200s -e agent_steady_for=8s"));
     repaired
         .says("system-agent-upgrader-windows")
         .says("cattle-credentials-9f8e7d6c5b")
@@ -103,6 +104,8 @@ fn checksums_that_are_stale_or_of_a_setting_with_a_newline() {
     for server in SERVERS {
         on(server, &format!("grep {} {DATA}/server/manifests/rancher/cluster-agent.yaml", checksum()));
     }
+    let token = lab.variable("rancher_token");
+    on("server-1", &format!("! grep -rF -e {token} -e $(printf {token} | base64 -w0) /var/lib/rkefix/runs/*/log"));
     assert_eq!(on("server-2", "cat /etc/cron.d/fix"), "");
     assert_eq!(kubectl("-n cattle-system get pods --field-selector status.phase=Failed -o name").lines().count(), 1);
     lab.run("undo last").exits(0);
@@ -111,7 +114,7 @@ fn checksums_that_are_stale_or_of_a_setting_with_a_newline() {
 
     lab.fault("newline-cacerts");
     agent_says("does not match given --ca-checksum");
-    lab.repair("cluster-agent-fix -e agent_timeout=150s").says("ends in a newline");
+    lab.repair("cluster-agent-fix -e agent_timeout=200s -e agent_steady_for=8s").says("ends in a newline");
     let stopgap = checksum();
     lab.repair("agent-watchdog -l server-1");
     on("server-1", "systemctl restart rancher-system-agent");
@@ -129,7 +132,8 @@ fn empty_cacerts_from_the_stopgap_to_the_cure() {
     let lab = Lab::up("");
     lab.fault("empty-cacerts");
     agent_says("Strict CA verification is enabled but encountered error finding root CA");
-    lab.repair(&format!("cluster-agent-fix {NO_CA_FILE} -e agent_timeout=150s")).says("keeps failing");
+    lab.repair(&format!("cluster-agent-fix {NO_CA_FILE} -e agent_timeout=200s -e agent_steady_for=8s"))
+        .says("keeps failing");
     assert!(has_mount() && checksum().is_empty());
 
     lab.fault("new-node");
@@ -149,5 +153,5 @@ fn empty_cacerts_from_the_stopgap_to_the_cure() {
     run_watchdog();
     assert!(!has_mount() && checksum() == served_hash("/cacerts"));
     assert_eq!(try_on("server-1", "systemctl is-active rkefix-agent-watchdog.timer").stdout, "inactive\n");
-    lab.run("apply cluster-agent-fix -e agent_timeout=150s").exits(0);
+    lab.run("apply cluster-agent-fix -e agent_timeout=200s -e agent_steady_for=8s").exits(0);
 }
