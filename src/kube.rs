@@ -134,12 +134,6 @@ impl Object {
             ..Action::new(format!("{verb} {self}"), command)
         }))
     }
-
-    /// The operation that takes back a change from `before` to `after`; Err if those fields have changed again since.
-    pub fn revert(&self, view: &View, before: &Value, after: &Value) -> Result<Result<Option<Op>, ()>, Halt> {
-        let live = essence(&self.get(view)?);
-        Ok(patch::take_back(&live, before, after).map(|reverted| self.change(&live, &reverted)).ok_or(()))
-    }
 }
 
 impl std::fmt::Display for Object {
@@ -156,7 +150,7 @@ impl std::fmt::Display for Object {
 }
 
 /// An object without what the server keeps for itself, or repeats of it in annotations.
-fn essence(object: &Value) -> Value {
+pub fn essence(object: &Value) -> Value {
     let mut object = object.clone();
     if let Some(fields) = object.as_object_mut() {
         fields.shift_remove("status");

@@ -4,10 +4,11 @@ use indexmap::IndexMap;
 
 use super::journal::{self, Change, Entry};
 use crate::host::{Action, Blob, FileChange, FileState, Halt, Inverse, Op, Problem, Storage, Verb, View, join, split};
-use crate::limits;
 use crate::rke2::certificate::Certificate;
 use crate::scalar::UnitName;
 use crate::step::{Note, Plan, service, sysctl};
+use crate::yaml::patch;
+use crate::{kube, limits};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum OnConflict {
@@ -105,7 +106,7 @@ impl Reversal<'_> {
             Inverse::Proof => {}
             Inverse::Helm { release, before, after } => {
                 let live = release.values(self.view)?;
-                match crate::yaml::patch::take_back(&live, before, after) {
+                match patch::take_back(&live, before, after) {
                     Some(reverted) => self.ops.extend(release.change(self.view, live, reverted)?),
                     None => self.conflicts.push(format!("the Helm release {}", release.name)),
                 }
@@ -118,10 +119,13 @@ impl Reversal<'_> {
                 live if live == *after => self.ops.push(sysctl::set(key, after, before)),
                 _ => self.conflicts.push(key.clone()),
             },
-            Inverse::Kube { object, before, after } => match object.revert(self.view, before, after)? {
-                Ok(op) => self.ops.extend(op),
-                Err(()) => self.conflicts.push(object.to_string()),
-            },
+            Inverse::Kube { object, before, after } => {
+                let live = kube::essence(&object.get(self.view)?);
+                match patch::take_back(&live, before, after) {
+                    Some(reverted) => self.ops.extend(object.change(&live, &reverted)),
+                    None => self.conflicts.push(object.to_string()),
+                }
+            }
         }
         Ok(())
     }

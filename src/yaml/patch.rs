@@ -17,8 +17,9 @@ pub fn difference(from: &Value, to: &Value) -> Value {
 
 /// Both sides without what they share, which may be secret and which taking the change back does not need.
 pub fn without_common(before: Value, after: Value) -> (Value, Value) {
-    let (Value::Object(mut before), Value::Object(mut after)) = (before.clone(), after.clone()) else {
-        return (before, after);
+    let (mut before, mut after) = match (before, after) {
+        (Value::Object(before), Value::Object(after)) => (before, after),
+        others => return others,
     };
     let shared: Vec<String> = before.keys().filter(|key| after.contains_key(*key)).cloned().collect();
     for key in shared {
