@@ -4,6 +4,7 @@
 pub mod cli;
 mod diagnostic;
 mod disk;
+mod doctor;
 mod engine;
 mod host;
 mod inventory;

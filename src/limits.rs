@@ -24,6 +24,10 @@ pub const OUTPUT_BYTES: usize = 8 * MIB;
 pub const REPLY_BYTES: usize = 256 * MIB;
 /// Entries under a directory that `state: absent` removes.
 pub const REMOVED_ENTRIES: usize = 1_000;
+/// What `doctor` reads of one line of a log.
+pub const LOG_LINE_BYTES: usize = 16 << 10;
+/// Hosts and images in one log that `doctor` tells apart.
+pub const LOG_SUBJECTS: usize = 1_000;
 /// Runs that a host's journal keeps.
 pub const JOURNAL_RUNS: usize = 50;
 

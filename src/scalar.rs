@@ -156,6 +156,11 @@ impl fmt::Display for UnitName {
     }
 }
 
+/// For a pattern that the code itself spells.
+pub fn constant_regex(pattern: &str) -> regex::Regex {
+    regex::Regex::new(pattern).expect("the pattern is a constant")
+}
+
 /// A regular expression over the bytes of a line.
 #[derive(Clone, Debug)]
 pub struct Matcher(pub regex::bytes::Regex);

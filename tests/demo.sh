@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Boots the lab, lets its certificates expire, and repairs it. The argument is the rkefix binary.
+# Boots the lab, lets its certificates expire, finds that out, and repairs it. The argument is the rkefix binary.
 set -euo pipefail
 
 rkefix=$1
@@ -16,7 +16,8 @@ show() {
 
 inventory=$("$lab" up)
 "$lab" break expired-certs
-show 3 certs
+show 3 doctor
 show 0 apply playbooks/cert-rotate.yaml --dry-run
 show 0 apply playbooks/cert-rotate.yaml
 show 0 apply playbooks/cert-rotate.yaml --fail-on-change
+show 0 doctor

@@ -57,19 +57,19 @@ pub struct ExtraVars {
 #[command(next_help_heading = "Output")]
 pub struct Output {
     /// The form of the result on stdout
-    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
-    output: Format,
+    #[arg(short = 'o', long = "output", value_name = "FORMAT", default_value = "text")]
+    pub format: Format,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Format {
+pub enum Format {
     Text,
     Json,
 }
 
 impl Output {
     pub fn is_json(&self) -> bool {
-        self.output == Format::Json
+        self.format == Format::Json
     }
 }
 
@@ -146,7 +146,7 @@ impl ExtraVars {
                 vars.extend(errors.keep(read.map_err(Diagnostic::without_source)).unwrap_or_default());
             } else if let Some((key, value)) = argument.split_once('=') {
                 errors.keep(check_declared(key, playbooks, inventory));
-                vars.insert(key.into(), Variable { value: from_command_line(value), template: false });
+                vars.insert(key.into(), from_command_line(value));
             } else {
                 errors.push(Diagnostic::new("-e takes KEY=VALUE or @FILE"));
             }
@@ -156,9 +156,10 @@ impl ExtraVars {
 }
 
 /// `true`, `false` and whole numbers get their type, and all else arrives as the text that it is.
-fn from_command_line(value: &str) -> Node {
+pub fn from_command_line(value: &str) -> Variable {
     let typed = matches!(value, "true" | "false") || value.parse::<i64>().is_ok();
-    Node::text(value, if typed { Spelling::Plain } else { Spelling::Verbatim }, &Span::default())
+    let spelling = if typed { Spelling::Plain } else { Spelling::Verbatim };
+    Variable { value: Node::text(value, spelling, &Span::default()), template: false }
 }
 
 fn check_declared(key: &str, playbooks: &[Playbook], inventory: Option<&Inventory>) -> Result<(), Diagnostic> {

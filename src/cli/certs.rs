@@ -79,13 +79,13 @@ pub async fn run(arguments: &Arguments, console: &Console) -> Outcome {
             row.error.iter().for_each(|error| fields["error"] = clean(error).into());
             fields
         };
-        console.print_json(&json!({"version": JSON_VERSION, "certificates": all.iter().map(certificate).collect::<Value>(), "errors": survey.errors_as_json()}));
+        console.print_json(&json!({"version": JSON_VERSION, "certificates": all.iter().map(certificate).collect::<Value>(), "errors": survey.silent.to_json()}));
     } else {
         console.print(&render(&all, console));
-        survey.print_errors(console);
+        survey.silent.print(console);
         console.print(&summary(&all, survey.answers.iter().filter(|(_, rows)| !rows.is_empty()).count()));
     }
-    Ok(survey.exit(all.iter().any(|(_, row)| row.status != Validity::Ok)))
+    Ok(survey.silent.exit(all.iter().any(|(_, row)| row.status != Validity::Ok)))
 }
 
 /// One row for each place and day, however many hosts share it.

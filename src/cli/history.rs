@@ -63,8 +63,8 @@ pub async fn run(arguments: &Arguments, console: &Console) -> Outcome {
                 "undoes": header.undoes, "hosts": hosts.iter().map(host).collect::<Value>(),
             })
         };
-        console.print_json(&json!({"version": JSON_VERSION, "runs": runs.iter().rev().map(run).collect::<Value>(), "errors": journals.errors_as_json()}));
-        return Ok(journals.exit(false));
+        console.print_json(&json!({"version": JSON_VERSION, "runs": runs.iter().rev().map(run).collect::<Value>(), "errors": journals.silent.to_json()}));
+        return Ok(journals.silent.exit(false));
     }
     let mut rows = Vec::new();
     for (run, hosts) in runs.iter().rev() {
@@ -90,8 +90,8 @@ pub async fn run(arguments: &Arguments, console: &Console) -> Outcome {
     } else {
         table(["RUN", "PLAYBOOK", "OPERATOR", "RESULT", "HOSTS"], &rows)
     });
-    journals.print_errors(console);
-    Ok(journals.exit(false))
+    journals.silent.print(console);
+    Ok(journals.silent.exit(false))
 }
 
 fn describe(change: &Change, step: &str) -> String {

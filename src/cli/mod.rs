@@ -5,6 +5,7 @@ mod arguments;
 mod certs;
 mod check;
 mod console;
+mod doctor;
 mod history;
 mod inventory;
 mod playbooks;
@@ -36,7 +37,7 @@ struct Cli {
 
 const AFTER_HELP: &str = "\
 Examples:
-  rkefix certs -i hosts.yaml
+  rkefix doctor -i hosts.yaml
   rkefix apply cert-rotate -i hosts.yaml --dry-run
   rkefix apply cert-rotate -i hosts.yaml
   rkefix undo last -i hosts.yaml
@@ -47,6 +48,8 @@ Exit codes:
 
 #[derive(Subcommand)]
 enum Command {
+    /// Find the causes of what is wrong, in a fleet or in a saved log
+    Doctor(doctor::Arguments),
     /// Converge the hosts on a playbook
     Apply(apply::Arguments),
     /// Validate playbooks, with no SSH
@@ -115,6 +118,7 @@ pub fn main() -> ExitCode {
 async fn run(command: Command, console: &Console) -> Outcome {
     match command {
         Command::Apply(arguments) => apply::run(arguments, console).await,
+        Command::Doctor(arguments) => doctor::run(&arguments, console).await,
         Command::Check(arguments) => check::run(&arguments, console),
         Command::Certs(arguments) => certs::run(&arguments, console).await,
         Command::History(arguments) => history::run(&arguments, console).await,

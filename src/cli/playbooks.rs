@@ -21,7 +21,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let playbooks = match &arguments.name {
         Some(name) => vec![Playbook::load(name)?],
-        None => shipped::names().map(Playbook::load).collect::<Result<_, _>>()?,
+        None => shipped::names().map(Playbook::shipped).collect::<Result<_, _>>()?,
     };
     let clean = |text: &Option<String>| console.redactor.clean_masked(text.as_deref().unwrap_or_default().trim());
     match (&arguments.name, &playbooks[..]) {

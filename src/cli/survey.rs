@@ -3,30 +3,42 @@
 use serde_json::{Value, json};
 
 use super::{Console, Exit};
-use crate::engine::Fleet;
+use crate::engine::{Fleet, Stop};
 use crate::host::{Halt, View};
 use crate::inventory::HostId;
 use crate::report::{HostStatus, text};
 
 pub struct Survey<T> {
     pub answers: Vec<(HostId, T)>,
-    /// Name, status and error.
-    pub silent: Vec<(String, HostStatus, String)>,
+    pub silent: Silent,
 }
 
+/// The name, status and error of each host that gave no answer.
+#[derive(Default)]
+pub struct Silent(pub Vec<(String, HostStatus, String)>);
+
 pub async fn survey<T>(fleet: &Fleet, hosts: &[HostId], question: impl Fn(&View) -> Result<T, Halt>) -> Survey<T> {
+    survey_with(fleet, hosts, async |id| fleet.look(id, &question).await).await
+}
+
+/// For a visit that takes more than one question.
+pub async fn survey_with<T>(
+    fleet: &Fleet,
+    hosts: &[HostId],
+    visit: impl AsyncFn(HostId) -> Result<T, Stop>,
+) -> Survey<T> {
     fleet.progress.begin("reading", hosts.len());
     let ask = async |id| {
-        let answer = fleet.look(id, &question).await;
+        let answer = visit(id).await;
         fleet.release(id).await;
         fleet.progress.host_done(&fleet.host(id).name);
         (id, answer)
     };
-    let mut survey = Survey { answers: Vec::new(), silent: Vec::new() };
+    let mut survey = Survey { answers: Vec::new(), silent: Silent::default() };
     for (id, answer) in fleet.each(hosts, ask).await {
         match answer {
             Ok(answer) => survey.answers.push((id, answer)),
-            Err(stop) => survey.silent.push((
+            Err(stop) => survey.silent.0.push((
                 fleet.host(id).name.clone(),
                 stop.status(),
                 fleet.redactor.clean(&stop.problem().to_string()),
@@ -37,19 +49,16 @@ pub async fn survey<T>(fleet: &Fleet, hosts: &[HostId], question: impl Fn(&View)
     survey
 }
 
-impl<T> Survey<T> {
-    pub fn errors_as_json(&self) -> Value {
-        self.silent
-            .iter()
-            .map(|(host, status, error)| json!({"host": host, "status": status, "error": error}))
-            .collect()
+impl Silent {
+    pub fn to_json(&self) -> Value {
+        self.0.iter().map(|(host, status, error)| json!({"host": host, "status": status, "error": error})).collect()
     }
 
-    pub fn print_errors(&self, console: &Console) {
-        console.print(&text::host_errors(self.silent.iter().map(|(host, status, error)| (&**host, *status, &**error))));
+    pub fn print(&self, console: &Console) {
+        console.print(&text::host_errors(self.0.iter().map(|(host, status, error)| (&**host, *status, &**error))));
     }
 
     pub fn exit(&self, findings: bool) -> Exit {
-        Exit::of(self.silent.iter().map(|(_, status, _)| *status), findings)
+        Exit::of(self.0.iter().map(|(_, status, _)| *status), findings)
     }
 }

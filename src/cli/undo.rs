@@ -49,7 +49,7 @@ pub async fn run(arguments: &Arguments, console: &Console) -> Outcome {
         report = arguments.conduct.execute(work, console).await;
     }
     // A host that gave no journal may have been part of the run.
-    let silent = journals.silent.iter().cloned().map(|(name, status, error)| HostReport {
+    let silent = journals.silent.0.iter().cloned().map(|(name, status, error)| HostReport {
         name,
         status,
         error: Some(error),

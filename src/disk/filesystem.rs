@@ -11,9 +11,22 @@ pub struct Filesystem {
     pub device_number: String,
 }
 
+/// The kubelet evicts pods below the first share of free space, and goes on until there is the second.
+pub const PRESSURE_PERCENT: std::ops::Range<u64> = 5..15;
+
+#[derive(Clone, Debug)]
 pub struct Space {
     pub size: Size,
     pub available: Size,
+    /// 0 where the filesystem has no fixed number.
+    pub inodes: u64,
+    pub free_inodes: u64,
+}
+
+impl Space {
+    pub fn percent_free(&self) -> u64 {
+        (u128::from(self.available.0) * 100 / u128::from(self.size.0.max(1))).min(100) as u64
+    }
 }
 
 impl Filesystem {
@@ -72,7 +85,7 @@ impl Filesystem {
     }
 
     pub fn space(&self, view: &View) -> Result<Space, Halt> {
-        let output = view.inspect(&Command::argv(["stat", "-f", "-c", "%S %b %a", &self.mount_point]))?;
+        let output = view.inspect(&Command::argv(["stat", "-f", "-c", "%S %b %a %c %d", &self.mount_point]))?;
         match output
             .require(&[0])?
             .stdout
@@ -80,8 +93,9 @@ impl Filesystem {
             .filter_map(|word| word.parse::<u64>().ok())
             .collect::<Vec<_>>()[..]
         {
-            [block, total, available] => {
-                Ok(Space { size: Size(block.saturating_mul(total)), available: Size(block.saturating_mul(available)) })
+            [block, total, available, inodes, free_inodes] => {
+                let bytes = |blocks: u64| Size(block.saturating_mul(blocks));
+                Ok(Space { size: bytes(total), available: bytes(available), inodes, free_inodes })
             }
             _ => Err(Halt::fail(format!("cannot measure {}", self.mount_point))),
         }

@@ -10,7 +10,7 @@ mod size;
 
 use crate::host::{Action, Command, Halt, Op, View};
 use device::Device;
-pub use filesystem::Filesystem;
+pub use filesystem::{Filesystem, PRESSURE_PERCENT, Space};
 pub use size::Size;
 
 /// Less than this is left alone: partition tables, extents and allocation groups all round.

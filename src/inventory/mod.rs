@@ -29,7 +29,7 @@ pub struct Variable {
     pub template: bool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Inventory {
     pub hosts: Vec<Rc<Host>>,
     pub groups: Vec<String>,

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use serde::de::DeserializeOwned;
 
 use super::{Assets, Input, Playbook, Section, Share, Task, shipped};
-use crate::diagnostic::{Diagnostic, Diagnostics, Span};
+use crate::diagnostic::{Diagnostic, Diagnostics, Source, Span};
 use crate::inventory::vars_from;
 use crate::template::{self, NothingKnown};
 use crate::yaml::{self, Data, Entry, Node, Spelling};
@@ -24,16 +24,24 @@ impl Playbook {
     pub fn load(reference: &str) -> Result<Self, Diagnostics> {
         let path = Path::new(reference);
         let stem = path.file_stem().and_then(|stem| stem.to_str()).unwrap_or(reference);
-        let (assets, source) = if path.exists() && !path.is_dir() {
-            (Assets::beside(path), yaml::read_source(path)?)
+        if path.exists() && !path.is_dir() {
+            Self::from_source(&yaml::read_source(path)?, stem, Assets::beside(path))
         } else if shipped::names().any(|name| name == reference) {
-            (Assets::default(), Assets::default().text(&format!("{reference}.yaml"))?)
+            Self::shipped(reference)
         } else {
             let error = Diagnostic::new(format!("`{reference}` is neither a file nor a shipped playbook"));
-            return Err(error.suggest(stem, shipped::names()).into());
-        };
+            Err(error.suggest(stem, shipped::names()).into())
+        }
+    }
+
+    /// Whatever files lie in the working directory.
+    pub fn shipped(name: &str) -> Result<Self, Diagnostics> {
+        Self::from_source(&Assets::default().text(&format!("{name}.yaml"))?, name, Assets::default())
+    }
+
+    fn from_source(source: &Rc<Source>, stem: &str, assets: Assets) -> Result<Self, Diagnostics> {
         let mut loader = Loader::default();
-        let playbook = loader.playbook(&yaml::parse(&source)?, stem, &Rc::new(assets))?;
+        let playbook = loader.playbook(&yaml::parse(source)?, stem, &Rc::new(assets))?;
         loader.errors.or(playbook)
     }
 }

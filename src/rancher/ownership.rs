@@ -1,11 +1,8 @@
 //! The files that Rancher's system agent writes again whenever it applies its plan.
 
-use serde_json::Value;
-
-use crate::host::{Halt, View, join};
+use crate::host::{Halt, View};
 use crate::rke2::Node;
 
-const APPLIED_PLANS: &str = "/var/lib/rancher/agent/applied";
 const MANIFESTS: &str = "/server/manifests/rancher/";
 /// For a node whose plan cannot be read.
 const USUALLY_OWNED: [&str; 3] =
@@ -16,7 +13,7 @@ pub fn owns(view: &View, path: &str) -> Result<bool, Halt> {
     if !path.starts_with("/etc/rancher/") && !path.starts_with("/var/lib/rancher/") && !path.contains(MANIFESTS) {
         return Ok(false);
     }
-    view.without_doubt(|| match planned_files(view) {
+    view.without_doubt(|| match super::system_agent::applied_plan(view).map(|plan| plan["files"].as_array().cloned()) {
         Ok(Some(files)) => Ok(files.iter().any(|file| file["path"] == path)),
         Ok(None) | Err(Halt::Failed(_)) => {
             let usual = path.contains(MANIFESTS) || USUALLY_OWNED.iter().any(|ending| path.ends_with(ending));
@@ -24,15 +21,6 @@ pub fn owns(view: &View, path: &str) -> Result<bool, Halt> {
         }
         Err(halt) => Err(halt),
     })
-}
-
-fn planned_files(view: &View) -> Result<Option<Vec<Value>>, Halt> {
-    let Some(latest) = view.list(APPLIED_PLANS)?.into_iter().rfind(|name| name.ends_with("-applied.plan")) else {
-        return Ok(None);
-    };
-    let plan: Option<Value> =
-        view.read(&join(APPLIED_PLANS, &latest))?.and_then(|bytes| serde_json::from_slice(&bytes).ok());
-    Ok(plan.and_then(|plan| plan["Plan"]["files"].as_array().cloned()))
 }
 
 /// `lasting_change` says what to do in Rancher, where the step knows.

@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::scalar::constant_regex;
+
 pub const HIDDEN: &str = "[redacted]";
 
 /// A key is secret if one of its words is in the first list or ends like one in the second, and its last word is not
@@ -38,16 +40,13 @@ const HARMLESS_LAST_WORDS: [&str; 13] = [
     "config",
 ];
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is a constant")
-}
-
-static ASSIGNMENT: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"(?-u)(?:([A-Za-z0-9_.+-]+)(?:\\?["'])?[ \t]*([:=])[ \t]*|(--[A-Za-z0-9-]+)[ \t]+)"#));
+static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
+    constant_regex(r#"(?-u)(?:([A-Za-z0-9_.+-]+)(?:\\?["'])?[ \t]*([:=])[ \t]*|(--[A-Za-z0-9-]+)[ \t]+)"#)
+});
 /// The first group is kept, and the second is the secret.
 static BY_VALUE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?-u)(://[!$-.0-9;=A-Z_a-z~]*:)([!-.0-~]+)@|(K10[0-9a-f]{64}::)([!#-&(-~]+)|((?:Bearer|token starting with) )([A-Za-z0-9._~+/=:-]{8,})|()(LS0tLS1CRUdJTi(?:BF|BS|BQ|BP)[A-Za-z0-9+/=]{40,})",
+    constant_regex(
+        r"(?-u)(://[!$-.0-9;=A-Z_a-z~]*:)([!-.0-~]+)@|(K10[0-9a-f]{64}::)([!#-&(-~]+)|((?:Bearer |token starting with |/v3/import/))([A-Za-z0-9._~+/=:-]{8,})|()(LS0tLS1CRUdJTi(?:BF|BS|BQ|BP)[A-Za-z0-9+/=]{40,})",
     )
 });
 

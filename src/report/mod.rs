@@ -1,6 +1,7 @@
 //! What a run has to say, and the ways of saying it. Every text passes the [`Redactor`] once on its way out.
 
 mod diff;
+pub mod findings;
 mod mask;
 mod progress;
 mod redact;

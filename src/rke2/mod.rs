@@ -8,7 +8,8 @@ pub mod health;
 mod node;
 pub mod registries;
 pub mod renewal;
+pub mod resolver;
 pub mod survey;
 
 pub use component::Component;
-pub use node::{Node, is_bootstrap_file};
+pub use node::{Node, environment, is_bootstrap_file};

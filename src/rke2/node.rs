@@ -243,7 +243,7 @@ impl Node {
 }
 
 /// `NAME=value` lines, the later overriding the earlier.
-fn environment(view: &View, unit: &Unit) -> Result<Vec<String>, Halt> {
+pub fn environment(view: &View, unit: &Unit) -> Result<Vec<String>, Halt> {
     let files: Vec<_> = unit.environment_files.iter().map(|path| view.read_text(path)).collect();
     let mut lines = unit.environment.clone();
     for file in files {

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::{Kind, Plan, Step};
 use crate::host::{Halt, Problem, View};
 use crate::kube::{Kubectl, Object};
+use crate::rancher::cluster_agent::{MANIFEST, container, items, variable};
 use crate::rke2::Node;
 use crate::scalar::Period;
 
@@ -25,22 +26,6 @@ struct ClusterAgent {
     steady_for: Option<Period>,
     /// Wait until the Deployment has this checksum, and fail otherwise.
     checksum: Option<String>,
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
-fn container(pod: &Value) -> &Value {
-    items(&pod["containers"]).find(|container| container["name"] == "cluster-register").unwrap_or(&Value::Null)
-}
-
-fn variable<'p>(pod: &'p Value, name: &str) -> &'p str {
-    items(&container(pod)["env"])
-        .filter(|variable| variable["name"] == name)
-        .last()
-        .and_then(|variable| variable["value"].as_str())
-        .unwrap_or_default()
 }
 
 fn decoded(secret: &Value, key: &str) -> Option<String> {
@@ -69,7 +54,7 @@ impl Step for ClusterAgent {
                 .try_for_each(|period| connected(view, &kubectl, pod, &aggregation, period.0.as_secs() as i64))?;
             return Ok(Plan::default());
         }
-        let manifest = Node::require(view)?.data("server/manifests/rancher/cluster-agent.yaml");
+        let manifest = Node::require(view)?.data(MANIFEST);
         let (config_map, secrets, has_manifest) = (
             get("configmap", "rancher-server-ca"),
             kubectl.list(view, "secrets", &["--field-selector=type=Opaque".into()]),

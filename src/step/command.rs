@@ -56,7 +56,7 @@ static TAKES_NODE_DOWN: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = format!(
         r#"systemctl\b[^;&|\n]*{verb}\b[^;&|\n]*\s{unit}|service\s+{unit}\S*\s+{verb}|{start}((rke2|k3s)-(killall|uninstall)|(reboot|poweroff|shutdown)($|[\s;&|)'"]))"#
     );
-    Regex::new(&pattern).expect("the pattern is a constant")
+    crate::scalar::constant_regex(&pattern)
 });
 
 /// The node would look healthy until long after the next one has been given the same command.

@@ -3,16 +3,13 @@
 use serde::Deserialize;
 
 use super::{Kind, Note, Plan, Step};
-use crate::disk::{Filesystem, Size};
+use crate::disk::{Filesystem, PRESSURE_PERCENT, Size};
 use crate::host::{Halt, View};
 use crate::kube::{Kubectl, Object};
 use crate::rke2::Node;
 use crate::scalar::HostPath;
 
 pub const KIND: Kind = Kind::reading::<Space>("disk_space", "paths");
-
-/// The kubelet evicts below 5% free, and then until this much is.
-const PRESSURE_ENDS_AT_PERCENT: u128 = 15;
 
 #[derive(Deserialize)]
 struct Space {
@@ -31,11 +28,11 @@ impl Step for Space {
         let (mut plan, mut enough) = (Plan::default(), true);
         for (filesystem, space) in filesystems.iter().zip(spaces) {
             let (place, space) = (&filesystem.mount_point, space?);
-            let percent = u128::from(space.available.0) * 100 / u128::from(space.size.0.max(1));
-            let line =
-                format!("{place}: {percent}% of {} is free; the kubelet wants {PRESSURE_ENDS_AT_PERCENT}%", space.size);
-            enough &= percent >= PRESSURE_ENDS_AT_PERCENT;
-            plan.notes.extend(if percent < PRESSURE_ENDS_AT_PERCENT {
+            let percent = space.percent_free();
+            let wanted = PRESSURE_PERCENT.end;
+            let line = format!("{place}: {percent}% of {} is free; the kubelet wants {wanted}%", space.size);
+            enough &= percent >= wanted;
+            plan.notes.extend(if percent < wanted {
                 Some(Note::Warning(line))
             } else {
                 self.report.then_some(Note::Info(line))

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Kind, Plan, Step};
 use crate::host::{Command, Halt, Problem, View};
+use crate::rancher::system_agent;
 use crate::scalar::{UnitName, Url};
-use crate::yaml;
 
 pub const KIND: Kind = Kind::reading::<Agent>("rancher_agent", "url");
 
@@ -24,12 +24,9 @@ struct Agent {
 impl Step for Agent {
     fn plan(&self, view: &View) -> Result<Plan, Halt> {
         let unit = view.unit(&UnitName::service("rancher-system-agent"));
-        let (id, connection) = (
-            view.read_text("/etc/rancher/agent/cattle-id"),
-            view.read("/var/lib/rancher/agent/rancher2_connection_info.json"),
-        );
+        let (id, server) = (view.read_text("/etc/rancher/agent/cattle-id"), system_agent::server(view));
         let (unit, id) = (unit?, id?.map(|id| id.trim().to_owned()).filter(|id| !id.is_empty()));
-        let server = connection?.and_then(|bytes| registered_server(&bytes));
+        let server = server?;
         let origin = |url: &str| url.trim_end_matches('/').trim_end_matches(":443").to_lowercase();
         if let Some(other) = server.as_ref().filter(|server| origin(server) != origin(&self.url)) {
             let problem = Problem::new(format!("this node is registered with another Rancher, {other}"));
@@ -65,10 +62,4 @@ impl Step for Agent {
     fn patience(&self) -> Option<Duration> {
         self.require.then_some(Duration::from_secs(60))
     }
-}
-
-fn registered_server(connection_info: &[u8]) -> Option<String> {
-    let info: Value = serde_json::from_slice(connection_info).ok()?;
-    let kubeconfig = yaml::parse_bytes("", info["kubeConfig"].as_str()?.as_bytes()).ok()?.to_json();
-    kubeconfig["clusters"][0]["cluster"]["server"].as_str().map(String::from)
 }

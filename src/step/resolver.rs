@@ -1,13 +1,12 @@
 //! `resolver`: the host's real upstream nameservers and its search domains.
 
-use std::net::IpAddr;
-
 use serde::Deserialize;
 use serde_json::json;
 
 use super::{Kind, Plan, Step, Surroundings};
 use crate::diagnostic::Diagnostic;
 use crate::host::{Halt, Problem, View};
+use crate::rke2::resolver::{ResolverFile, works_in_a_pod};
 
 pub const KIND: Kind = Kind::reading::<Resolver>("resolver", "nameservers");
 
@@ -26,18 +25,6 @@ struct Resolver {
     nameservers: Vec<String>,
 }
 
-/// In a pod, loopback is the pod itself, and CoreDNS would forward to itself.
-fn works_in_a_pod(address: &str) -> bool {
-    address.parse::<IpAddr>().is_ok_and(|ip| !ip.is_loopback() && !ip.is_unspecified() && !ip.is_multicast())
-}
-
-fn words_after<'t>(text: &'t str, keyword: &'t str) -> impl DoubleEndedIterator<Item = Vec<&'t str>> {
-    let words = text
-        .lines()
-        .map(|line| line.split(['#', ';']).next().unwrap_or_default().split_whitespace().collect::<Vec<_>>());
-    words.filter(move |words| words.first() == Some(&keyword)).map(|words| words[1..].to_vec())
-}
-
 impl Step for Resolver {
     fn prepare(&mut self, surroundings: &dyn Surroundings) -> Result<(), Diagnostic> {
         match self.nameservers.iter().find(|address| !works_in_a_pod(address) && surroundings.is_complete()) {
@@ -50,20 +37,16 @@ impl Step for Resolver {
 
     fn plan(&self, view: &View) -> Result<Plan, Halt> {
         let texts = FILES.map(|path| view.read_text(path)).into_iter().collect::<Result<Vec<_>, _>>()?;
-        let texts: Vec<String> = texts.into_iter().flatten().collect();
-        let upstreams = |text: &String| {
-            words_after(text, "nameserver")
-                .flatten()
-                .filter(|address| works_in_a_pod(address))
-                .map(String::from)
-                .collect::<Vec<_>>()
+        let files: Vec<ResolverFile> = texts.iter().flatten().map(|text| ResolverFile::parse(text)).collect();
+        let upstreams = |file: &ResolverFile| {
+            file.nameservers.iter().filter(|address| works_in_a_pod(address)).cloned().collect::<Vec<_>>()
         };
         let nameservers =
-            [self.nameservers.clone()].into_iter().chain(texts.iter().map(upstreams)).find(|found| !found.is_empty());
+            [self.nameservers.clone()].into_iter().chain(files.iter().map(upstreams)).find(|found| !found.is_empty());
         let nameservers = nameservers.ok_or_else(|| {
             Problem::new("the host names no nameserver but a local stub").hint("give the nameservers yourself")
         })?;
-        let search = texts.first().and_then(|text| words_after(text, "search").next_back()).unwrap_or_default();
+        let search = files.first().map(|file| file.search.clone()).unwrap_or_default();
         Ok(Plan::default().with_output(json!({"nameservers": nameservers, "search": search})))
     }
 }

@@ -4,6 +4,7 @@ mod bad_input;
 mod certs;
 mod crashes;
 mod docs;
+mod doctor;
 mod language;
 mod properties;
 mod safety;

@@ -1,9 +1,10 @@
 //! Drives `tests/lab/lab`. A test that passes leaves a healthy lab, which the next one reuses.
 
+use std::collections::BTreeSet;
 use std::process::Command;
 use std::sync::{Mutex, MutexGuard};
 
-use crate::support::{Ran, Sandbox, eventually, repository, run};
+use crate::support::{Ran, Sandbox, eventually, items, repository, run, text};
 
 pub const SERVERS: [&str; 3] = ["server-1", "server-2", "server-3"];
 pub const NODES: [&str; 4] = ["server-1", "server-2", "server-3", "agent-1"];
@@ -47,6 +48,20 @@ pub fn is_healthy(server: &str) -> bool {
     try_on(server, "systemctl is-active rke2-server && curl -sf -m 3 http://127.0.0.1:2381/health").code == Some(0)
 }
 
+pub fn causes(fault: &str) -> &'static [&'static str] {
+    match fault {
+        "expired-certs" => &["leaf-cert-expired", "probe-cert-expired", "supervisor-cert-expired"],
+        "expired-probe-certs" => &["probe-cert-expired"],
+        "http-registry" | "etcd-image-missing" => &["registry-http-mismatch"],
+        "search-domain" => &["dns-search-domain"],
+        "full-disk" => &["disk-pressure"],
+        "unprepared-host" => &["ip-forwarding-off"],
+        "stale-checksum" | "newline-cacerts" => &["ca-checksum-mismatch"],
+        "empty-cacerts" => &["cacerts-empty"],
+        _ => &[],
+    }
+}
+
 impl Lab {
     pub fn up(options: &'static str) -> Self {
         let mut standing = STANDING.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
@@ -74,8 +89,27 @@ impl Lab {
             .to_owned()
     }
 
+    /// Also holds `doctor` to naming the fault's cause, and no other that was not there before.
+    #[track_caller]
     pub fn fault(&self, fault: &str) {
+        let before = self.errors();
         lab(&["break", fault]).exits(0);
+        let (found, expected) = (self.errors(), causes(fault));
+        let is_false = |id: &&String| !before.contains(*id) && !expected.contains(&&***id);
+        let sound = expected.iter().all(|id| found.contains(*id)) && !found.iter().any(|id| is_false(&id));
+        assert!(sound, "{fault} gives {found:?} after {before:?}:\n{}", self.run("doctor").all());
+    }
+
+    /// The ids of `doctor`'s errors.
+    pub fn errors(&self) -> BTreeSet<String> {
+        let json = self.run("doctor -o json").json();
+        let errors = items(&json["findings"]).filter(|finding| finding["severity"] == "error");
+        errors.map(|finding| text(&finding["id"]).to_owned()).collect()
+    }
+
+    /// For a test that leaves faults behind.
+    pub fn spoil(&mut self) {
+        self.options = "spoilt";
     }
 
     pub fn command(&self, arguments: &str) -> Command {

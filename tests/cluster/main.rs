@@ -2,6 +2,7 @@
 //! at a time. `make test` runs them and takes the lab down afterwards.
 
 mod cert_rotate;
+mod doctor;
 mod hosts;
 mod lab;
 mod node_repairs;

@@ -21,9 +21,22 @@ rancher_plan() {
     if [[ $1 == server-* ]]; then
         manifest=$(printf ',{"content":"%s","path":"%s"}' "$(cluster_agent_manifest | base64 -w0)" "$(agent_manifest_path)")
     fi
-    printf '{"files":[{"content":"%s","path":"%s"},{"content":"%s","path":"%s"}%s]}' \
+    printf '{"files":[{"content":"%s","path":"%s"},{"content":"%s","path":"%s"}%s],"probes":{%s}}' \
         "$(rancher_config "$1" "${1%-*}" | base64 -w0)" "$RANCHER_DROP_IN" \
-        "$(printf %s "$2" | base64 -w0)" "$REGISTRIES_FILE" "$manifest"
+        "$(printf %s "$2" | base64 -w0)" "$REGISTRIES_FILE" "$manifest" "$(rancher_probes "$1")"
+}
+
+rancher_probes() {
+    local tls=$DATA_DIR/server/tls pair
+    printf '"kubelet":{"httpGet":{"url":"http://127.0.0.1:10248/healthz"}}'
+    [[ $1 == server-* ]] || return 0
+    printf ',"etcd":{"httpGet":{"url":"http://127.0.0.1:2381/health"}}'
+    printf ',"kube-apiserver":{"httpGet":{"url":"https://127.0.0.1:6443/readyz","caCert":"%s","clientCert":"%s","clientKey":"%s"}}' \
+        "$tls/server-ca.crt" "$tls"/client-kube-apiserver.{crt,key}
+    for pair in "${COMPONENTS[@]}"; do
+        printf ',"%s":{"httpGet":{"url":"https://127.0.0.1:%s/healthz","caCert":"%s"}}' \
+            "${pair%:*}" "${pair#*:}" "$tls/${pair%:*}/${pair%:*}.crt"
+    done
 }
 
 # The checksum is filled in when the plan is delivered.

@@ -39,3 +39,24 @@ rke2_restart() {
     [[ -z $was_full ]] || disk_fill "$node"
     on "$node" sysctl -qw "net.ipv4.ip_forward=$forwarding"
 }
+
+awaits_etcd() {
+    local run
+    run=$(on "$1" systemctl show --value -p InvocationID rke2-server)
+    on "$1" journalctl "_SYSTEMD_INVOCATION_ID=$run" | grep -F 'Pod for etcd not synced'
+}
+
+# Has a server start as if for the first time, with etcd's image still to pull.
+lose_etcd_image() {
+    local other
+    if has_etcd_image "$1"; then
+        crictl_on "$1" rmi "$REGISTRY/rancher/hardened-etcd:lab" >/dev/null
+        # The marker makes the next start remove the control plane's pods.
+        on "$1" touch "$DATA_DIR/force-restart"
+        rke2_restart "$1"
+    fi
+    wait_for 60 "$1 to wait for etcd" awaits_etcd "$1"
+    for other in $(nodes servers); do
+        [[ $other == "$1" ]] || await_server "$other"
+    done
+}

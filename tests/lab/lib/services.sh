@@ -18,6 +18,7 @@ services_install() {
     standin_mount services
     standin_program services dns /opt/standin/bin/dns
     services_unit dns "/opt/standin/bin/dns $SERVICES"
+    standin_program services throttle /opt/standin/bin/throttle
     rancher_install
 }
 

@@ -1,0 +1,117 @@
+//! `doctor --fix`: the repairs for the errors, each as a run of its own, then a second diagnosis.
+
+use std::time::{Duration, Instant};
+
+use super::{Arguments, Examination, fleet};
+use crate::cli::apply::Work;
+use crate::cli::arguments::{self, Format};
+use crate::cli::{Console, Exit, Outcome};
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::doctor::Severity;
+use crate::doctor::repair::{ORDER, Repair, Standing};
+use crate::inventory::{HostId, Inventory, Vars};
+use crate::playbook::{self, Playbook};
+use crate::report::style::{BOLD, paint};
+use crate::report::{HostStatus, text};
+
+/// How long nodes and pods get to show that they have recovered.
+const SETTLING: Duration = Duration::from_secs(60);
+
+pub async fn run(arguments: &Arguments, inventory: &Inventory, hosts: &[HostId], console: &Console) -> Outcome {
+    let playbooks: Vec<Playbook> = ORDER.into_iter().map(Playbook::shipped).collect::<Result<_, _>>()?;
+    let given = arguments.vars.load(&playbooks, Some(inventory))?;
+    let examine = async || fleet::examine(&arguments.reach.fleet(inventory.clone(), console), hosts).await;
+    let mut examination = examine().await;
+    let repairs =
+        Repair::in_order(&examination.diagnosis.findings, &examination.layout, |name| examination.hosts.contains(name));
+    // With another format, stdout holds one document, and the rest is for whoever watches.
+    let tell =
+        |text: &str| if arguments.output.format == Format::Text { console.print(text) } else { console.say(text) };
+    if !repairs.is_empty() {
+        tell(&(arguments.report(&examination, console).to_text(console.verbose) + "\n"));
+    }
+    let (mut runs, mut failed, mut changed) = (Vec::new(), false, false);
+    for repair in &repairs {
+        let Some(playbook) = playbooks.iter().find(|playbook| playbook.name == repair.playbook) else { continue };
+        let (targets, extra) = match prepare(repair, playbook, inventory, &given, arguments, console) {
+            Ok(ready) => ready,
+            Err(errors) => {
+                let why: Vec<&str> = errors.0.iter().map(|error| &*error.message).collect();
+                console.warn(&format!("{} is left to you: {}", playbook.name, why.join("; ")));
+                continue;
+            }
+        };
+        tell(&format!("{}\n", paint(BOLD, format!("Repair: {}", playbook.name))));
+        let fleet = arguments.reach.fleet(inventory.clone(), console);
+        let work = Work { fleet: &fleet, playbook, extra: &extra, hosts: &targets, undoes: None };
+        let report = arguments.conduct.execute(work, console).await;
+        tell(&(text::render(&report, console.verbose) + "\n"));
+        runs.push(report.to_json());
+        changed |= !arguments.conduct.dry_run;
+        // In a dry run, a repair may well fail for want of the one before it.
+        failed =
+            Exit::of(report.hosts.iter().map(|host| host.status), false) == Exit::Failed && !arguments.conduct.dry_run;
+        if failed || report.count(HostStatus::NotAttempted) > 0 && !arguments.conduct.dry_run {
+            break;
+        }
+    }
+    let deadline = Instant::now() + SETTLING;
+    while changed && !console.interrupt.is_raised() {
+        examination = examine().await;
+        changed = !failed && may_settle(&examination) && Instant::now() < deadline;
+        if changed {
+            let _ = console.interrupt.sleep(Duration::from_secs(5)).await;
+        }
+    }
+    let exit = arguments.conclude(&examination, runs, console);
+    Ok(if failed { Exit::Failed } else { exit })
+}
+
+fn may_settle(examination: &Examination) -> bool {
+    let mut findings = examination.diagnosis.findings.iter();
+    findings.any(|finding| {
+        finding.rule.id == "still-starting"
+            || (finding.severity == Severity::Error && finding.rule.passes_after_repair())
+    })
+}
+
+/// The hosts and variables of one repair, or why it cannot run unattended.
+fn prepare(
+    repair: &Repair,
+    playbook: &Playbook,
+    inventory: &Inventory,
+    given: &Vars,
+    arguments: &Arguments,
+    console: &Console,
+) -> Result<(Vec<HostId>, Vars), Diagnostics> {
+    let limit = match repair.limit() {
+        None if playbook.hosts.is_none() => return Err(Diagnostic::new("the hosts that it needs were not read").into()),
+        limit => limit.or(arguments.limit.clone()),
+    };
+    let targets = arguments::targets(playbook, inventory, limit.as_deref())?;
+    let mut extra = given.clone();
+    for input in &repair.inputs {
+        let (name, value) = (input.name, &input.value);
+        let set =
+            |&id: &HostId| given.get(name).or(inventory.hosts[id].variable(name)).filter(|it| !it.value.is_null());
+        let set: Vec<_> = targets.iter().map(set).collect();
+        let agrees =
+            |text: Option<&str>| text.is_some_and(|text| text == value || text.starts_with(&format!("{value}/")));
+        let refusal = match input.standing {
+            Standing::Default => None,
+            _ if set.iter().flatten().any(|variable| !agrees(variable.value.as_str())) => {
+                Some("is set to something else")
+            }
+            Standing::NeedsConsent if set.iter().any(Option::is_none) => Some("would turn TLS off"),
+            _ => None,
+        };
+        if let Some(why) = refusal {
+            return Err(Diagnostic::new(format!("{name} {why}; if you agree, add -e {name}={value}")).into());
+        }
+        if set.iter().all(Option::is_none) {
+            extra.insert(name.into(), arguments::from_command_line(value));
+        }
+    }
+    playbook::check(playbook, Some((inventory, &targets)), &extra, &console.redactor)?;
+    Ok((targets, extra))
+}

@@ -1,0 +1,59 @@
+//! `doctor --log`.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use super::Examination;
+use crate::diagnostic::Diagnostic;
+use crate::doctor::log::{Clue, Scanner, each_line};
+use crate::doctor::{Diagnosis, Gap, findings, in_log};
+use crate::report::style::counted;
+
+fn name_of(path: &Path) -> String {
+    if path == "-" { "stdin".into() } else { path.display().to_string() }
+}
+
+/// Returns how many lines there were.
+fn scan(path: &Path, scanner: &mut Scanner) -> std::io::Result<usize> {
+    let reader: Box<dyn Read> =
+        if path == "-" { Box::new(std::io::stdin()) } else { Box::new(std::fs::File::open(path)?) };
+    let (name, mut lines, mut binary) = (name_of(path), 0, 0);
+    each_line(reader, |line| {
+        lines += 1;
+        binary += usize::from(line.contains('\u{fffd}'));
+        scanner.take(&name, line, None);
+    })?;
+    match lines {
+        0 => Err(std::io::Error::other("it is empty")),
+        20.. if binary > lines * 3 / 4 => Err(std::io::Error::other("it is not text")),
+        _ => Ok(lines),
+    }
+}
+
+/// The files are taken to be logs of one cluster, so a cause in one explains the symptoms in another.
+pub fn examine(paths: &[PathBuf]) -> Result<Examination, Diagnostic> {
+    let (mut scanner, mut lines) = (Scanner::saved(), 0);
+    let (mut diagnosis, names): (Diagnosis, Vec<String>) =
+        (Diagnosis::default(), paths.iter().map(|it| name_of(it)).collect());
+    for (path, name) in paths.iter().zip(&names) {
+        match scan(path, &mut scanner) {
+            Ok(read) => lines += read,
+            Err(error) if error.kind() == std::io::ErrorKind::UnexpectedEof => {
+                diagnosis.skip(name, [Gap::new("the end of the log", "the file is cut short")])
+            }
+            Err(error) => return Err(Diagnostic::new(format!("cannot read {name}: {error}"))),
+        }
+    }
+    let digest = scanner.finish();
+    diagnosis.findings = findings(&in_log(&digest, &names[0]));
+    let mut gaps = vec![Gap::new("the nodes", "`rkefix doctor -i INV` reads them")];
+    gaps.extend(digest.recovered.iter().map(|id| Gap::new(*id, "the log shows it, and then a recovery")));
+    if digest.clue(Clue::ProbeWithoutCa).is_some() && diagnosis.findings.is_empty() {
+        let why = "`error loading CA cert for probe` says only that they have not; containerd.log shows their pulls";
+        gaps.push(Gap::new("why components have yet to start", why));
+    }
+    diagnosis.not_checked.extend(gaps.into_iter().map(|gap| (gap, Vec::new())));
+    diagnosis.subject = format!("{} of log", counted(lines, "line"));
+    let hosts = diagnosis.findings.iter().flat_map(|finding| &finding.hosts).filter(|host| !names.contains(host));
+    Ok(Examination { hosts: hosts.cloned().collect(), diagnosis, ..Examination::default() })
+}

@@ -1,0 +1,72 @@
+//! The evidence of a live host. A part that cannot be read becomes a [`Gap`], and the rest is still gathered.
+//!
+//! Gathering is repeated until the view lacks nothing, so a part that waits for an answer is simply left out of that
+//! round, and the questions of all parts travel together.
+
+mod cluster;
+mod logs;
+mod node;
+mod peer;
+mod probes;
+mod registry;
+mod resolver;
+
+use std::cell::RefCell;
+
+use super::Gap;
+use crate::host::{Command, Halt, Request, Trust, View};
+pub use cluster::{ClusterFacts, Pod, Workload};
+pub use logs::Logs;
+pub use node::NodeFacts;
+pub use peer::Peer;
+#[cfg(test)]
+pub use probes::{Etcd, Probe};
+pub use registry::Registries;
+#[cfg(test)]
+pub use registry::Registry;
+pub use resolver::{Lookup, PodResolver};
+
+#[derive(Default)]
+pub struct Gaps(RefCell<Vec<Gap>>);
+
+impl Gaps {
+    fn note(&self, what: &str, why: impl Into<String>) {
+        self.0.borrow_mut().push(Gap::new(what, why));
+    }
+
+    pub fn attempt<T: Default>(&self, what: &str, outcome: Result<T, Halt>) -> T {
+        if let Err(Halt::Failed(problem) | Halt::Refused(problem)) = &outcome {
+            self.note(what, problem.evidence.last().unwrap_or(&problem.why));
+        }
+        outcome.unwrap_or_default()
+    }
+
+    pub fn into_list(self) -> Vec<Gap> {
+        self.0.into_inner()
+    }
+}
+
+/// An address that the node depends on.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Way {
+    pub url: String,
+    /// Why no HTTP answer came.
+    pub failure: Option<String>,
+}
+
+impl Way {
+    /// Only whether something answers is of interest, so nothing is verified and nothing is sent.
+    fn test(view: &View, url: String) -> Result<Self, Halt> {
+        let timeout = std::time::Duration::from_secs(4);
+        let response = view.http(&Request { timeout, ..Request::nearby(&url, Trust::Unverified) })?;
+        Ok(Self { url, failure: response.status.is_none().then(|| response.failure()) })
+    }
+
+    pub fn complaint(&self) -> Option<String> {
+        Some(format!("{}: {}", self.url, self.failure.as_ref()?))
+    }
+}
+
+fn stdout(view: &View, command: &Command) -> Result<String, Halt> {
+    Ok(view.inspect(command)?.require(&[0])?.stdout.clone())
+}

@@ -1,0 +1,186 @@
+//! The state of one host.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::probes::{self, Etcd, Probe};
+use super::{Gaps, PodResolver, Registries, Way, stdout};
+use crate::disk::{Filesystem, Space};
+use crate::doctor::log::Calendar;
+use crate::host::{Command, Halt, Unit, View};
+use crate::rancher::system_agent;
+use crate::rke2::config::Config;
+use crate::rke2::survey::{self, Found};
+use crate::rke2::{Node, environment};
+use crate::scalar::UnitName;
+
+const FILES: [&str; 6] = [
+    "/etc/hosts",
+    "/etc/rancher/agent/cattle-id",
+    "/etc/NetworkManager/conf.d/rke2-canal.conf",
+    "/proc/sys/kernel/hostname",
+    "/proc/sys/net/ipv4/ip_forward",
+    "/proc/sys/fs/inotify/max_user_instances",
+];
+const UNITS: [&str; 5] = ["rancher-system-agent", "firewalld", "nm-cloud-setup", "NetworkManager", "fapolicyd"];
+
+#[derive(Default)]
+pub struct NodeFacts {
+    /// None for a machine that is no node.
+    pub node: Option<Rc<Node>>,
+    pub now: Timestamp,
+    pub utc_offset: i32,
+    pub skew: SignedDuration,
+    /// RKE2's, and when it last started.
+    pub unit: Unit,
+    pub started: Option<Timestamp>,
+    pub units: HashMap<&'static str, Unit>,
+    pub files: HashMap<&'static str, String>,
+    pub probes: Vec<Probe>,
+    /// Only where etcd is not healthy.
+    pub etcd: Option<Etcd>,
+    pub certificates: Vec<Found>,
+    pub config: Config,
+    pub environment: Vec<String>,
+    pub registries: Registries,
+    pub resolver: PodResolver,
+    /// By mount point.
+    pub disks: Vec<(String, Space)>,
+    pub supervisor: Option<Way>,
+    pub rancher: Option<Way>,
+    /// VXLAN interfaces that offload checksums to VMware's driver.
+    pub offloading: Vec<String>,
+    /// What the CIS profile needs and the host lacks.
+    pub cis_lacks: Vec<String>,
+}
+
+impl NodeFacts {
+    pub fn gather(view: &View, gaps: &Gaps) -> Result<Self, Halt> {
+        let mut facts = Self::default();
+        for path in FILES {
+            facts.files.extend(gaps.attempt(path, view.read_text(path)).map(|text| (path, text.trim().to_owned())));
+        }
+        let units = UNITS.map(|name| view.unit(&UnitName::service(name)).map(|unit| (name, unit)));
+        facts.units = gaps.attempt("systemd's units", units.into_iter().collect());
+        let connection = system_agent::server(view).and_then(|server| {
+            server.map(|server| Way::test(view, format!("{}/ping", server.trim_end_matches('/')))).transpose()
+        });
+        facts.rancher = gaps.attempt("the way to Rancher", connection);
+        let (zone, skew, node) = (view.inspect(&Command::argv(["date", "+%z"])), view.clock_skew(), Node::detect(view));
+        (facts.skew, facts.now) = (skew?, view.now()?);
+        let hours_and_minutes: i32 = zone?.stdout.trim().parse().unwrap_or(0);
+        facts.utc_offset = (hours_and_minutes / 100 % 24) * 3600 + hours_and_minutes % 100 * 60;
+        if let Some(node) = node? {
+            facts.add_node(view, &node, gaps);
+            facts.node = Some(node);
+        }
+        Ok(facts)
+    }
+
+    fn add_node(&mut self, view: &View, node: &Node, gaps: &Gaps) {
+        self.unit = gaps.attempt("RKE2's unit", view.unit(&node.unit));
+        self.started = gaps.attempt("RKE2's unit", started(view, node));
+        self.environment = gaps.attempt("RKE2's environment", environment(view, &self.unit));
+        self.config = gaps.attempt("the configuration", Config::read(view, &node.config_file));
+        self.probes = gaps.attempt("the probes", probes::run(view, node, &self.config));
+        if self.failure("etcd").is_some() {
+            self.etcd = gaps.attempt("etcd's members", Etcd::read(view, node).map(Some));
+        }
+        self.certificates = gaps.attempt("the certificates", survey::certificates(view, node));
+        self.registries = gaps.attempt("the registries", Registries::read(view, node));
+        self.resolver = gaps.attempt("the pods' resolver", PodResolver::read(view, node, gaps));
+        self.disks = gaps.attempt("the disks", disks(view, node));
+        let server = self.config.text("server").filter(|url| url.starts_with("https://"));
+        let way = server.map(|url| Way::test(view, format!("{}/ping", url.trim_end_matches('/'))));
+        self.supervisor = gaps.attempt("the way to the supervisor", way.transpose());
+        self.offloading = gaps.attempt("VXLAN checksum offload", offloading(view));
+        if node.cis {
+            self.cis_lacks = gaps.attempt("the CIS profile's prerequisites", cis_lacks(view, node));
+        }
+    }
+
+    pub fn calendar(&self) -> Calendar {
+        Calendar {
+            now: self.now,
+            offset: jiff::tz::Offset::from_seconds(self.utc_offset).unwrap_or(jiff::tz::Offset::UTC),
+        }
+    }
+
+    pub fn file(&self, path: &str) -> Option<&str> {
+        self.files.get(path).map(String::as_str)
+    }
+
+    pub fn runs(&self, unit: &str) -> bool {
+        self.units.get(unit).is_some_and(Unit::is_active)
+    }
+
+    /// Why a probe fails, if it does.
+    pub fn failure(&self, probe: &str) -> Option<String> {
+        self.probes.iter().find(|found| found.name == probe).and_then(Probe::complaint)
+    }
+
+    pub fn has_api(&self) -> bool {
+        self.probes.iter().any(|probe| probe.name == "kube-apiserver" && probe.failure.is_none())
+    }
+
+    pub fn is_healthy(&self) -> bool {
+        self.unit.is_active() && self.probes.iter().all(|probe| probe.failure.is_none())
+    }
+
+    /// Seconds since RKE2 started.
+    pub fn uptime(&self) -> Option<i64> {
+        Some(self.now.as_second() - self.started?.as_second())
+    }
+
+    /// Texts that hold the node's secrets, for a redactor to learn from.
+    pub fn secret_texts(&self) -> [String; 3] {
+        let config = serde_json::Value::Object(self.config.values.clone());
+        [format!("{config:#}"), format!("{:#}", self.registries.settings), self.environment.join("\n")]
+    }
+}
+
+fn started(view: &View, node: &Node) -> Result<Option<Timestamp>, Halt> {
+    let show = Command::argv(["systemctl", "show", "--property=ExecMainStartTimestamp", node.unit.as_str()]);
+    let shown = stdout(view, &Command { env: vec![("TZ".into(), "UTC".into())], ..show })?;
+    let time = shown.trim().strip_suffix(" UTC").and_then(|text| text.split_once(' '));
+    Ok(time.and_then(|(_, time)| format!("{time}Z").parse().ok()))
+}
+
+fn disks(view: &View, node: &Node) -> Result<Vec<(String, Space)>, Halt> {
+    let holding = Filesystem::holding(view, &[&node.data_dir, &node.data("agent/containerd"), "/var/lib/kubelet"])?;
+    let spaces: Vec<_> = holding.iter().map(|disk| Ok((disk.mount_point.clone(), disk.space(view)?))).collect();
+    spaces.into_iter().collect()
+}
+
+fn offloading(view: &View) -> Result<Vec<String>, Halt> {
+    if !view.exists("/sys/module/vmxnet3")? {
+        return Ok(Vec::new());
+    }
+    let mut offloading = Vec::new();
+    for name in view.list("/sys/class/net")?.into_iter().filter(|name| matches!(&**name, "flannel.1" | "vxlan.calico"))
+    {
+        let features = stdout(view, &Command::argv(["ethtool", "-k", &name]))?;
+        offloading.extend(features.contains("tx-checksum-ip-generic: on").then_some(name));
+    }
+    Ok(offloading)
+}
+
+fn cis_lacks(view: &View, node: &Node) -> Result<Vec<String>, Halt> {
+    let wanted = [
+        ("vm.panic_on_oom", "0"),
+        ("vm.overcommit_memory", "1"),
+        ("kernel.panic", "10"),
+        ("kernel.panic_on_oops", "1"),
+    ];
+    let user = view.inspect(&Command::argv(["id", "etcd"]));
+    let live = wanted.map(|(key, _)| crate::step::sysctl::live(view, key));
+    let mut lacks = Vec::new();
+    for ((key, value), live) in wanted.into_iter().zip(live) {
+        let live = live?;
+        lacks.extend((live != value).then(|| format!("{key} is {live}, and must be {value}")));
+    }
+    lacks.extend((node.etcd && !user?.succeeded()).then(|| "there is no user etcd".into()));
+    Ok(lacks)
+}

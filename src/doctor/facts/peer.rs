@@ -1,0 +1,67 @@
+//! The little of a node that is kept to compare it with the others.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::NodeFacts;
+use crate::host::sha256_hex;
+use crate::rke2::config::as_list;
+
+/// Settings on which a cluster's servers must agree, with their defaults.
+const CRITICAL: [(&str, &str); 10] = [
+    ("cluster-cidr", "10.42.0.0/16"),
+    ("service-cidr", "10.43.0.0/16"),
+    ("cluster-dns", "10.43.0.10"),
+    ("cluster-domain", "cluster.local"),
+    ("cni", "canal"),
+    ("disable-cloud-controller", "false"),
+    ("disable-kube-proxy", "false"),
+    ("egress-selector-mode", "agent"),
+    ("embedded-registry", "false"),
+    ("supervisor-metrics", "false"),
+];
+
+#[derive(Clone, Default)]
+pub struct Peer {
+    /// In the inventory.
+    pub host: String,
+    /// In Kubernetes.
+    pub name: String,
+    pub cattle_id: Option<String>,
+    /// Empty on a worker.
+    pub critical: BTreeMap<String, String>,
+    /// A hash of each part of `registries.yaml`, since those hold passwords.
+    pub registries: BTreeMap<String, String>,
+}
+
+impl Peer {
+    pub fn of(host: &str, facts: &NodeFacts) -> Option<Self> {
+        let node = facts.node.as_ref()?;
+        let hostname = facts.file("/proc/sys/kernel/hostname").map(str::to_lowercase);
+        let spelt = |value: &Value| {
+            let word = |item: &Value| item.as_str().map_or(item.to_string(), String::from);
+            as_list(value.clone()).iter().map(word).collect::<Vec<_>>().join(",")
+        };
+        let critical = CRITICAL.iter().filter(|_| node.is_server() && facts.config.errors.is_empty());
+        let critical =
+            critical.map(|(key, usual)| ((*key).into(), facts.config.values.get(*key).map_or((*usual).into(), spelt)));
+        let mut registries = BTreeMap::new();
+        for section in ["mirrors", "configs"] {
+            for (name, entry) in facts.registries.settings[section].as_object().into_iter().flatten() {
+                for (key, value) in entry.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+                    let mut value = value.clone();
+                    value.sort_all_objects();
+                    registries.insert(format!("{section}.{name}.{key}"), sha256_hex(value.to_string().as_bytes()));
+                }
+            }
+        }
+        Some(Self {
+            host: host.to_owned(),
+            name: node.name.clone().or(facts.config.text("node-name")).or(hostname).unwrap_or_else(|| host.to_owned()),
+            cattle_id: facts.file("/etc/rancher/agent/cattle-id").filter(|id| !id.is_empty()).map(String::from),
+            critical: critical.collect(),
+            registries,
+        })
+    }
+}

@@ -1,0 +1,117 @@
+//! `registries.yaml`, what containerd has made of it, and the way to each registry.
+
+use base64::prelude::*;
+use indexmap::IndexSet;
+use serde_json::Value;
+
+use super::Way;
+use crate::host::{Halt, View};
+use crate::rancher::system_agent;
+use crate::rke2::Node;
+use crate::rke2::config::Config;
+use crate::rke2::registries::{self, Folders, host_of};
+use crate::yaml;
+
+/// Registries that are tried from one node.
+const MOST: usize = 6;
+
+#[derive(Default)]
+pub struct Registries {
+    pub path: String,
+    /// Null if there is no file, or it cannot be parsed.
+    pub settings: Value,
+    pub syntax_error: Option<String>,
+    /// What Rancher's plan holds for the file.
+    pub planned: Option<Value>,
+    /// What is in `certs.d`, and what a start would put there.
+    pub on_disk: Folders,
+    pub expected: Option<Folders>,
+    /// A copy among the manifests, where it does nothing.
+    pub misplaced: Option<String>,
+    pub has_image_archives: bool,
+    pub private: Vec<Registry>,
+}
+
+/// A registry that the configuration names.
+#[derive(Clone, Debug)]
+pub struct Registry {
+    pub host: String,
+    /// What containerd tries for an image of that name.
+    pub endpoints: Vec<Way>,
+    /// Every endpoint fails, while the host answers plain HTTP.
+    pub only_http: bool,
+}
+
+impl Registries {
+    pub fn read(view: &View, node: &Node) -> Result<Self, Halt> {
+        let stray = node.data("server/manifests/registries.yaml");
+        let (on_disk, misplaced) = (registries::on_disk(view, node), view.exists(&stray));
+        let archives = view.list(&node.data("agent/images"));
+        let containerd = view.read_text(&node.data("agent/etc/containerd/config.toml"));
+        let (config, path) = (Config::read(view, &node.config_file)?, registries::effective_path(view, node)?);
+        let parsed = yaml::parse_bytes(&path, &view.read(&path)?.unwrap_or_default());
+        let settings = parsed.as_ref().map(|root| root.to_json()).unwrap_or_default();
+        // Older releases have no such folders, and the embedded mirror adds its own to them.
+        let in_folders = containerd?.is_some_and(|config| config.contains("config_path"));
+        let generated = registries::generate(&settings, config.is_on("disable-default-registry-endpoint"));
+        let on_disk = on_disk?;
+        let effective = if in_folders { &on_disk } else { &generated };
+        let tried = private_hosts(&settings, &config).into_iter().map(|host| Registry::test(view, effective, host));
+        Ok(Self {
+            private: tried.collect::<Vec<_>>().into_iter().collect::<Result<_, _>>()?,
+            expected: (in_folders && parsed.is_ok()).then_some(generated),
+            syntax_error: parsed.err().map(|error| error.to_string()),
+            planned: planned(view, &path)?,
+            misplaced: misplaced?.then_some(stray),
+            has_image_archives: archives?.iter().any(|name| name.contains(".tar")),
+            path,
+            settings,
+            on_disk,
+        })
+    }
+
+    /// Each mirror's name with its endpoints.
+    pub fn mirrors(&self) -> impl Iterator<Item = (&str, Vec<&str>)> {
+        mirrors(&self.settings)
+    }
+}
+
+fn mirrors(settings: &Value) -> impl Iterator<Item = (&str, Vec<&str>)> {
+    settings["mirrors"].as_object().into_iter().flatten().map(|(name, mirror)| {
+        (&**name, mirror["endpoint"].as_array().into_iter().flatten().filter_map(Value::as_str).collect())
+    })
+}
+
+/// The registries that images are named after. A mirror's host may be one, but nothing says so.
+fn private_hosts(settings: &Value, config: &Config) -> Vec<String> {
+    let configured = settings["configs"].as_object().into_iter().flatten().map(|(name, _)| name.clone());
+    let own_mirrors = mirrors(settings).filter(|(name, urls)| urls.iter().any(|url| host_of(url) == *name));
+    let hosts = config.text("system-default-registry").into_iter().chain(configured);
+    let hosts: IndexSet<String> = hosts.chain(own_mirrors.map(|(name, _)| name.to_owned())).collect();
+    hosts
+        .into_iter()
+        .filter(|host| host != "*" && !host.contains('/') && !host.ends_with("docker.io"))
+        .take(MOST)
+        .collect()
+}
+
+fn planned(view: &View, path: &str) -> Result<Option<Value>, Halt> {
+    let plan = system_agent::applied_plan(view)?;
+    let file = plan["files"].as_array().into_iter().flatten().find(|file| file["path"] == path);
+    let bytes = file.and_then(|file| BASE64_STANDARD.decode(file["content"].as_str().unwrap_or_default()).ok());
+    Ok(bytes.and_then(|bytes| Some(yaml::parse_bytes(path, &bytes).ok()?.to_json())))
+}
+
+impl Registry {
+    fn test(view: &View, folders: &Folders, host: String) -> Result<Self, Halt> {
+        let mut endpoints = Vec::new();
+        for url in registries::resolve(folders, &host) {
+            let way = endpoints.push_mut(Way::test(view, format!("{url}/"))?);
+            if way.failure.is_none() {
+                return Ok(Self { host, endpoints, only_http: false });
+            }
+        }
+        let only_http = Way::test(view, format!("http://{host}/v2/"))?.failure.is_none();
+        Ok(Self { host, endpoints, only_http })
+    }
+}

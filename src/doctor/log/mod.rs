@@ -1,0 +1,247 @@
+//! Boils logs down, in one pass and bounded memory, to the lines that rules care about.
+
+mod line;
+mod pulls;
+mod sign;
+mod stream;
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use indexmap::{IndexMap, IndexSet};
+use jiff::Timestamp;
+
+use super::rule::{Role, Rule};
+use super::rules::{self, NOISE};
+use crate::limits;
+pub use line::Calendar;
+use line::Line;
+use pulls::Pulls;
+use pulls::image_in;
+pub use pulls::{Pull, is_own_image};
+use sign::Signs;
+pub use stream::each_line;
+
+/// Lines that one rule quotes.
+const QUOTED: usize = 3;
+
+/// A line that is no fault, and tells one fault from another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Clue {
+    PodResolver,
+    RegistriesFile,
+    Balancer,
+    FirstTunnel,
+    ProbeWithoutCa,
+}
+
+#[derive(Clone, Copy)]
+enum Meaning {
+    Ends(&'static Rule),
+    Clue(Clue),
+    Starting,
+    Up,
+    PullBegun,
+    PullEnded { succeeded: bool },
+    RuntimePulled,
+    Shows(&'static Rule),
+    Noise,
+}
+
+const EVENTS: [(&str, Meaning); 11] = [
+    ("Using resolv.conf:", Meaning::Clue(Clue::PodResolver)),
+    ("Using private registry config file", Meaning::Clue(Clue::RegistriesFile)),
+    ("Running load balancer & !api-server", Meaning::Clue(Clue::Balancer)),
+    ("/v3/connect/register", Meaning::Clue(Clue::FirstTunnel)),
+    ("error loading CA cert for probe", Meaning::Clue(Clue::ProbeWithoutCa)),
+    ("Starting rke2 | Starting k3s", Meaning::Starting),
+    ("is up and running", Meaning::Up),
+    (r#"PullImage | Pulling runtime image & !returns | failed | Failed"#, Meaning::PullBegun),
+    ("returns image reference | Successfully pulled image", Meaning::PullEnded { succeeded: true }),
+    ("PullImage | cancel pulling image | get runtime image & failed | cancel", Meaning::PullEnded { succeeded: false }),
+    ("Extracting file | Running containerd", Meaning::RuntimePulled),
+];
+
+/// A cause counts even inside a noisy line; a symptom does not.
+static SIGNS: LazyLock<Signs<Meaning>> = LazyLock::new(|| {
+    let each = |signs: &'static [&'static str], meaning| signs.iter().map(move |sign| (*sign, meaning));
+    let shown = |symptoms: bool| {
+        let chosen = rules::all().filter(move |rule| (rule.role == Role::Symptom) == symptoms);
+        chosen.flat_map(move |rule| each(rule.signs, Meaning::Shows(rule)))
+    };
+    let endings = rules::all().flat_map(|rule| each(rule.ended_by, Meaning::Ends(rule)));
+    Signs::new(
+        EVENTS.into_iter().chain(endings).chain(shown(false)).chain(each(NOISE, Meaning::Noise)).chain(shown(true)),
+    )
+});
+
+/// The lines that fit one rule.
+#[derive(Clone, Debug, Default)]
+pub struct Hit {
+    pub count: u64,
+    pub last: Option<Timestamp>,
+    /// The latest that differ in more than their numbers.
+    pub lines: Vec<String>,
+    /// Hosts for a saved log, and the names of the logs for a live host.
+    pub origins: IndexSet<String>,
+    /// One of the lines is about an image that RKE2 or Rancher needs.
+    pub of_own_image: bool,
+    /// RKE2 has been started again since.
+    restarted: bool,
+}
+
+impl Hit {
+    pub fn says(&self, fragment: &str) -> bool {
+        self.lines.iter().any(|line| line.contains(fragment))
+    }
+
+    fn absorb(&mut self, later: Self) {
+        self.count += later.count;
+        self.last = later.last.max(self.last);
+        self.origins.extend(later.origins);
+        self.restarted = false;
+        self.of_own_image |= later.of_own_image;
+        for line in later.lines {
+            let shape = |text: &'_ str| text.bytes().filter(|byte| !byte.is_ascii_digit()).collect::<Vec<_>>();
+            let new = shape(&line);
+            self.lines.retain(|old| shape(old) != new);
+            self.lines.push(line);
+        }
+        self.lines.drain(..self.lines.len().saturating_sub(QUOTED));
+    }
+}
+
+#[derive(Default)]
+pub struct Digest {
+    hits: HashMap<&'static str, Hit>,
+    clues: HashMap<Clue, String>,
+    pub pulls: Vec<Pull>,
+    /// Causes that a later line showed to be over.
+    pub recovered: IndexSet<&'static str>,
+    /// When RKE2 last began to start, if the log shows that.
+    pub started: Option<Timestamp>,
+    /// Now on a live host; otherwise the time of the last line.
+    pub end: Option<Timestamp>,
+    pub live: bool,
+}
+
+impl Digest {
+    pub fn hit(&self, id: &str) -> Option<&Hit> {
+        self.hits.get(id)
+    }
+
+    pub fn clue(&self, clue: Clue) -> Option<&str> {
+        self.clues.get(&clue).map(String::as_str)
+    }
+}
+
+/// A rule, the origin of its lines and, for a pull, the image.
+type Key = (&'static str, String, Option<String>);
+
+pub struct Scanner {
+    calendar: Calendar,
+    hits: IndexMap<Key, (&'static Rule, Hit)>,
+    pulls: Pulls,
+    digest: Digest,
+    /// The last line that starts as one with a time does.
+    last_line: String,
+}
+
+impl Scanner {
+    pub fn saved() -> Self {
+        let calendar = Calendar { now: Timestamp::now(), offset: jiff::tz::Offset::UTC };
+        Self {
+            calendar,
+            hits: IndexMap::new(),
+            pulls: Pulls::default(),
+            digest: Digest::default(),
+            last_line: String::new(),
+        }
+    }
+
+    pub fn live(calendar: Calendar) -> Self {
+        Self { calendar, digest: Digest { live: true, end: Some(calendar.now), ..Digest::default() }, ..Self::saved() }
+    }
+
+    /// `log` names where the line is from. A line from before `since` is left out.
+    pub fn take(&mut self, log: &str, raw: &str, since: Option<Timestamp>) {
+        let text = line::plain(raw);
+        if line::may_have_time(&text) {
+            (*text).clone_into(&mut self.last_line);
+        }
+        let mut meanings = SIGNS.fitting(&text).peekable();
+        if meanings.peek().is_none() {
+            return;
+        }
+        let line = Line::parse(&text, self.calendar);
+        if line.time.zip(since).is_some_and(|(time, since)| time < since) {
+            return;
+        }
+        let origin = line.host.as_deref().filter(|_| !self.digest.live).unwrap_or(log);
+        for meaning in meanings {
+            match *meaning {
+                Meaning::Shows(rule) => return self.record(rule, origin, &line),
+                Meaning::Noise => return,
+                Meaning::Clue(clue) => drop(self.digest.clues.insert(clue, line.message.clone())),
+                Meaning::Ends(ended) => self.end(|(id, from, _), _, _| *id == ended.id && from == origin),
+                Meaning::Starting => {
+                    self.digest.started = line.time;
+                    let own = self.hits.iter_mut().filter(|((_, from, _), _)| from == origin);
+                    own.for_each(|(_, (_, hit))| hit.restarted = true);
+                }
+                Meaning::Up => {
+                    self.end(|(_, from, _), rule, hit| from == origin && (rule.blocks_start || hit.restarted))
+                }
+                Meaning::PullBegun => self.pulls.begin(origin, &line),
+                Meaning::PullEnded { succeeded } => self.end_pull(&line, succeeded),
+                Meaning::RuntimePulled => self.pulls.0.retain(|image, _| !image.contains("rke2-runtime")),
+            }
+        }
+    }
+
+    fn record(&mut self, rule: &'static Rule, origin: &str, line: &Line) {
+        let crowded = self.hits.len() >= limits::LOG_SUBJECTS;
+        let image = image_in(&line.message).filter(|_| !crowded).map(String::from);
+        let key = (rule.id, origin.to_owned(), image);
+        let (key, origins) = match crowded && !self.hits.contains_key(&key) {
+            true => ((rule.id, String::new(), None), IndexSet::new()),
+            false => (key, IndexSet::from([origin.to_owned()])),
+        };
+        let quoted = if self.digest.live { format!("{origin}: {}", line.message) } else { line.message.clone() };
+        let of_own_image = is_own_image(&line.message);
+        let one = Hit { of_own_image, count: 1, last: line.time, lines: vec![quoted], origins, restarted: false };
+        self.hits.entry(key).or_insert_with(|| (rule, Hit::default())).1.absorb(one);
+    }
+
+    fn end(&mut self, is_over: impl Fn(&Key, &Rule, &Hit) -> bool) {
+        for (_, (rule, hit)) in self.hits.extract_if(.., |key, (rule, hit)| is_over(key, rule, hit)) {
+            self.digest.recovered.extend((rule.role == Role::Cause && hit.count >= rule.at_least).then_some(rule.id));
+        }
+    }
+
+    fn end_pull(&mut self, line: &Line, succeeded: bool) {
+        let Some(image) = image_in(&line.message) else { return };
+        self.pulls.end(image);
+        // An endpoint that failed does not matter if the next one had the image.
+        let passed_over = |hit: &Hit| hit.lines.iter().all(|line| line.contains("trying next host"));
+        if succeeded {
+            self.hits.retain(|(.., about), (_, hit)| about.as_deref() != Some(image) && !passed_over(hit));
+        }
+    }
+
+    pub fn finish(self) -> Digest {
+        let Self { calendar, hits, mut pulls, mut digest, last_line } = self;
+        for ((id, _, image), (rule, hit)) in hits {
+            let age = hit.last.map_or(0, |last| calendar.now.as_second() - last.as_second());
+            if !digest.live || age <= rule.fresh_for {
+                // The next attempt at a pull that has failed is not progress.
+                image.iter().for_each(|image| pulls.end(image));
+                digest.hits.entry(id).or_default().absorb(hit);
+            }
+        }
+        digest.hits.retain(|id, hit| rules::by_id(id).is_some_and(|rule| hit.count >= rule.at_least));
+        digest.recovered.retain(|id| !digest.hits.contains_key(id));
+        digest.end = digest.end.or(Line::parse(&last_line, calendar).time);
+        Digest { pulls: pulls.0.into_values().collect(), ..digest }
+    }
+}

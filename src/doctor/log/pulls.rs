@@ -1,0 +1,53 @@
+//! Image pulls, which only the lines around them show to be slow, failed or done.
+
+use std::sync::LazyLock;
+
+use indexmap::IndexMap;
+use jiff::Timestamp;
+use regex::Regex;
+
+use super::line::Line;
+use crate::limits;
+use crate::scalar::constant_regex;
+
+/// A pull that has begun and not ended.
+#[derive(Clone, Debug)]
+pub struct Pull {
+    pub image: String,
+    pub started: Option<Timestamp>,
+    pub origin: String,
+}
+
+#[derive(Default)]
+pub struct Pulls(pub IndexMap<String, Pull>);
+
+/// The image that a line is about, as short as it can be written.
+pub fn image_in(message: &str) -> Option<&str> {
+    static IMAGE: LazyLock<Regex> = LazyLock::new(|| {
+        constant_regex(
+            r#"(?:PullImage "|(?:pull|pulling|unpack) image "|(?:runtime|cancel pulling) image )([\w][\w.:/@-]*\w)"#,
+        )
+    });
+    let image = IMAGE.captures(message)?.get(1)?.as_str();
+    Some(
+        ["index.docker.io/", "docker.io/", "library/"].iter().fold(image, |rest, usual| rest.trim_start_matches(usual)),
+    )
+}
+
+/// Whether a text names an image of RKE2 or Rancher, as opposed to a workload's.
+pub fn is_own_image(text: &str) -> bool {
+    text.contains("rancher/")
+}
+
+impl Pulls {
+    pub fn begin(&mut self, origin: &str, line: &Line) {
+        if let Some(image) = image_in(&line.message).filter(|_| self.0.len() < limits::LOG_SUBJECTS) {
+            let pull = Pull { image: image.to_owned(), started: line.time, origin: origin.to_owned() };
+            self.0.entry(image.to_owned()).or_insert(pull);
+        }
+    }
+
+    pub fn end(&mut self, image: &str) {
+        self.0.shift_remove(image);
+    }
+}

@@ -1,0 +1,106 @@
+//! The harness for each rule's two cases: one that fires, and a look-alike that does not.
+
+use std::rc::Rc;
+
+use crate::doctor::facts::{ClusterFacts, NodeFacts, Peer, Pod, Probe, Workload};
+use crate::doctor::log::{Digest, Scanner};
+use crate::doctor::rule::{Role, Rule};
+use crate::doctor::{Case, Place, among_peers, findings, in_cluster, in_log, on_node};
+use crate::host::Unit;
+use crate::host::fake::FakeHost;
+use crate::rke2::Node;
+
+pub enum Given {
+    Log(&'static str),
+    /// A healthy server, changed in this way and with this log.
+    Node(fn(&mut NodeFacts), &'static str),
+    Cluster(fn(&mut ClusterFacts), &'static str),
+    /// The first of three equal servers, changed in this way.
+    Peers(fn(&mut Peer)),
+}
+
+pub const NOW: jiff::Timestamp = jiff::Timestamp::constant(1_800_000_000, 0);
+
+pub fn unit(state: &str) -> Unit {
+    Unit { active_state: state.into(), file_state: "enabled".into(), ..Unit::default() }
+}
+
+pub fn fail(facts: &mut NodeFacts, probe: &str) {
+    facts.probes.push(Probe { name: probe.into(), failure: Some("refused".into()) });
+}
+
+pub fn pod(facts: &mut ClusterFacts, workload: Workload, phase: &str, ready: bool) {
+    let (name, node, namespace, trouble) = ("p".into(), "n".into(), "ns".into(), String::new());
+    let created = jiff::Timestamp::from_second(facts.pods.len() as i64).unwrap();
+    facts.pods.push(Pod { workload, namespace, name, node, phase: phase.into(), ready, created, trouble });
+}
+
+fn digest(mut scanner: Scanner, origin: &str, log: &str) -> Digest {
+    log.lines().for_each(|line| scanner.take(origin, line, None));
+    scanner.finish()
+}
+
+fn server() -> NodeFacts {
+    let node: Option<Rc<Node>> =
+        FakeHost::default().file("/var/lib/rancher/rke2/server/tls/x", "").answer(Node::detect).unwrap();
+    NodeFacts { node, now: NOW, unit: unit("active"), ..NodeFacts::default() }
+}
+
+impl Given {
+    pub fn cases(&self) -> Vec<Case> {
+        let live = || Scanner::live(server().calendar());
+        match self {
+            Self::Log(log) => in_log(&digest(Scanner::saved(), "log", log), "log"),
+            Self::Node(change, log) => {
+                let mut facts = server();
+                change(&mut facts);
+                let mut cases = on_node(&facts, &digest(live(), "rke2-server", log)).0;
+                cases.iter_mut().for_each(|case| case.place.hosts = vec!["n".into()]);
+                cases
+            }
+            Self::Cluster(change, log) => {
+                let mut facts = ClusterFacts { now: NOW, ..ClusterFacts::default() };
+                change(&mut facts);
+                let place = Place { hosts: vec!["n".into()], ..Place::default() };
+                in_cluster(&facts, &digest(live(), "cattle-cluster-agent-1", log))
+                    .iter()
+                    .map(|case| case.at(place.clone()))
+                    .collect()
+            }
+            Self::Peers(change) => {
+                let named =
+                    |name: &str| Peer { cattle_id: Some(format!("of {name}")), ..Peer::of(name, &server()).unwrap() };
+                let mut peers = ["a", "b", "c"].map(named);
+                change(&mut peers[0]);
+                among_peers(&peers.each_ref())
+            }
+        }
+    }
+
+    /// Each finding as `severity id`, with what is folded under it after `>`.
+    pub fn diagnosis(&self) -> String {
+        let line = |finding: &crate::doctor::Finding| {
+            let folded: String = finding.consequences.iter().map(|effect| format!(" > {}", effect.rule.id)).collect();
+            format!("{} {}{folded}", crate::report::word(finding.severity), finding.rule.id)
+        };
+        findings(&self.cases()).iter().map(line).collect::<Vec<_>>().join(", ")
+    }
+}
+
+/// A cause must come out as the only finding of its case. No rule may go without a row.
+#[track_caller]
+pub fn check(rules: &[Rule], table: &[(&str, Given, Given)]) {
+    for (row, (id, fires, look_alike)) in table.iter().enumerate() {
+        let has = |given: &Given| given.cases().iter().any(|case| case.id() == *id);
+        assert!(has(fires), "row {row}: {id} does not fire: {}", fires.diagnosis());
+        assert!(!has(look_alike), "row {row}: {id} fires on its look-alike");
+        if super::by_id(id).unwrap().role != Role::Symptom {
+            let found: Vec<&str> = findings(&fires.cases()).iter().map(|finding| finding.rule.id).collect();
+            assert_eq!(found, [*id], "row {row}");
+        }
+    }
+    for rule in rules {
+        assert!(table.iter().any(|(id, ..)| *id == rule.id), "{} has no case", rule.id);
+        assert!(rule.explains.iter().all(|id| super::by_id(id).is_some()), "{} explains an unknown id", rule.id);
+    }
+}

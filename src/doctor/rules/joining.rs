@@ -1,0 +1,160 @@
+//! RKE2's configuration, and a node's way into its cluster.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use indexmap::IndexMap;
+
+use crate::doctor::facts::{NodeFacts, Peer, Way};
+use crate::doctor::log::{Clue, Hit};
+use crate::doctor::rule::{Rule, Sighting, Verdict};
+
+pub const RULES: &[Rule] = &[
+    Rule {
+        signs: &[
+            "yaml: line | yaml: unmarshal errors & level=fatal | FATA | server is not ready",
+            "--token is required | --server is required",
+        ],
+        on_node: |facts, _| {
+            let errors = Verdict::shown_by(facts.config.errors.iter().map(ToString::to_string));
+            errors.map(|seen| Sighting { latent: facts.unit.is_active(), ..seen })
+        },
+        ..Rule::at_start(
+            "config-invalid",
+            "RKE2 cannot start with its configuration",
+            "Correct config.yaml or the file in config.yaml.d, where every name that ends in .yaml counts.",
+        )
+    },
+    Rule {
+        among_peers: |peers| sharing(peers, |peer| Some(&peer.name), true),
+        explains: &["node-password-rejected", "node-not-ready"],
+        ..Rule::error("duplicate-node-name", "Nodes share a name", "Give each a host name or a node-name of its own.")
+    },
+    Rule {
+        signs: &["Node password rejected"],
+        ..Rule::at_start(
+            "node-password-rejected",
+            "The cluster knows this node's name with another password",
+            "If the node was rebuilt and no other has its name, delete the old Node and the secret NAME.node-password.rke2. \
+             Deleting a server's Node removes it from etcd.",
+        )
+    },
+    Rule {
+        signs: &["token CA hash does not match"],
+        ..Rule::at_start(
+            "token-ca-mismatch",
+            "The token is for another cluster than the one that answers",
+            "Check where `server` leads, and take the token from there. Do not strip the hash. A hash that starts with e3b0c442 means that no CA arrived.",
+        )
+    },
+    Rule {
+        signs: &["encrypted with different token"],
+        ..Rule::at_start(
+            "bootstrap-token-mismatch",
+            "The datastore was encrypted with another token",
+            "Put the cluster's original token into the configuration. It is in server/token on a server that works.",
+        )
+    },
+    Rule {
+        signs: &["newer than datastore"],
+        ..Rule::at_start(
+            "newer-than-datastore",
+            "Bootstrap files on disk differ from the datastore's",
+            "Make sure that the token is in the configuration. Then move exactly the named files aside, and restart.",
+        )
+    },
+    Rule {
+        signs: &["critical configuration value mismatch | critical configuration mismatched"],
+        among_peers: |peers| {
+            let servers: Vec<&Peer> = peers.iter().copied().filter(|peer| !peer.critical.is_empty()).collect();
+            odd_ones_out(&servers, |peer| &peer.critical, true)
+        },
+        ..Rule::at_start(
+            "critical-config-mismatch",
+            "The servers disagree on a setting that must be the same on all",
+            "Make them equal. Such a setting cannot be changed one server at a time.",
+        )
+    },
+    Rule {
+        signs: &["failed to get CA certs & !x509"],
+        on_node: supervisor,
+        in_log: |digest, hit| hit.map(|_| Sighting::of(digest.clue(Clue::Balancer).map(String::from))).into(),
+        cluster_wide: true,
+        ..Rule::at_start(
+            "supervisor-unreachable",
+            "The node cannot reach a server's supervisor",
+            "`server` must name a running server and port 9345, not 6443, and that server's firewall must let it through.",
+        )
+    },
+];
+
+/// A node that has joined knows all servers, and needs the configured one only when it has lost them.
+fn supervisor(facts: &NodeFacts, hit: Option<&Hit>) -> Verdict {
+    let is_rke2 = facts.node.as_ref().is_some_and(|node| node.require_rke2().is_ok());
+    let wrong_port = facts.supervisor.as_ref().filter(|way| is_rke2 && way.url.contains(":6443/"));
+    let wrong_port = wrong_port.map(|way| format!("{} is the API's port", way.url));
+    let complaint = facts.supervisor.as_ref().and_then(Way::complaint).or(wrong_port);
+    let never_joined = facts.node.as_ref().is_some_and(|node| node.cluster.is_none());
+    let fails = !facts.unit.is_active() && (hit.is_some() || never_joined);
+    Verdict::shown_by(complaint).map(|seen| seen.warning_unless(fails))
+}
+
+/// The peers that have the same value as another.
+pub fn sharing(peers: &[&Peer], value: impl Fn(&Peer) -> Option<&str>, shown: bool) -> Verdict {
+    let mut holders: IndexMap<&str, Vec<&str>> = IndexMap::new();
+    for peer in peers {
+        value(peer).into_iter().for_each(|value| holders.entry(value).or_default().push(&peer.host));
+    }
+    holders.retain(|_, hosts| hosts.len() > 1);
+    let line = |(value, hosts): (&&str, &Vec<&str>)| {
+        format!("{} have the same{}", hosts.join(", "), if shown { format!(": {value}") } else { String::new() })
+    };
+    let nodes = holders.values().flatten().map(|host| (*host).to_owned()).collect();
+    Verdict::decided_by(holders.iter().map(line)).map(|seen| Sighting { nodes, ..seen })
+}
+
+/// The peers whose settings are not the most common ones.
+pub fn odd_ones_out(peers: &[&Peer], settings: impl Fn(&Peer) -> &BTreeMap<String, String>, shown: bool) -> Verdict {
+    let mut camps: IndexMap<&BTreeMap<String, String>, Vec<&str>> = IndexMap::new();
+    peers.iter().for_each(|peer| camps.entry(settings(peer)).or_default().push(&peer.host));
+    camps.sort_by(|_, a, _, b| b.len().cmp(&a.len()));
+    let Some((usual, majority)) = camps.shift_remove_index(0) else { return Verdict::Clear };
+    let mut lines = Vec::new();
+    for (own, hosts) in &camps {
+        let keys: BTreeSet<&String> = own.keys().chain(usual.keys()).collect();
+        lines.extend(keys.into_iter().filter_map(|key| match (own.get(key), usual.get(key)) {
+            (own, usual) if own == usual => None,
+            (Some(own), Some(usual)) if shown => {
+                Some(format!("{key} is {own} on {}, and {usual} on {}", hosts[0], majority[0]))
+            }
+            (None, _) => Some(format!("{} lacks {key}, which {} has", hosts[0], majority[0])),
+            _ => Some(format!("{key} differs between {} and {}", hosts[0], majority[0])),
+        }));
+    }
+    let nodes = camps.values().flatten().map(|host| (*host).to_owned()).collect();
+    Verdict::decided_by(lines).map(|seen| Sighting { nodes, ..seen })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::cases::Given::{Log, Node, Peers};
+    use super::super::cases::check;
+    use super::*;
+
+    const REJECTED: &str = "level=info msg=\"Waiting to retrieve agent configuration; server is not ready: Node password rejected, duplicate hostname\"";
+
+    #[rustfmt::skip]
+    #[test]
+    fn cases() {
+        check(RULES, &[
+            ("config-invalid", Log("level=fatal msg=\"yaml: line 2: did not find expected key\""), Log("level=warning msg=\"Unknown flag --x found in config.yaml, skipping\"")),
+            ("duplicate-node-name", Peers(|it| it.name = "b".into()), Peers(|it| it.name = "bb".into())),
+            ("node-password-rejected", Log(REJECTED), Node(|_| (), REJECTED)),
+            ("token-ca-mismatch", Log("token CA hash does not match the Cluster CA certificate hash: a != b"), Log("Cluster CA certificate is not trusted by the host CA bundle, but the token does not include a CA hash")),
+            ("bootstrap-token-mismatch", Log("level=fatal msg=\"bootstrap data already found and encrypted with different token\""), Log("Managed etcd cluster bootstrap already complete and initialized")),
+            ("newer-than-datastore", Log("level=fatal msg=\"/d/cred/passwd newer than datastore and could cause a cluster outage\""), Log("x newer than datastore\nrke2 is up and running")),
+            ("critical-config-mismatch", Log("level=fatal msg=\"critical configuration value mismatch between servers\""), Peers(|it| it.critical.clear())),
+            ("critical-config-mismatch", Peers(|it| drop(it.critical.insert("cni".into(), "cilium".into()))), Peers(|_| ())),
+            ("supervisor-unreachable", Log("level=error msg=\"failed to get CA certs: Get \\\"https://127.0.0.1:6444/cacerts\\\": EOF\""), Log("failed to get CA certs: https://127.0.0.1:6444/cacerts: x509: certificate has expired")),
+        ]);
+    }
+}

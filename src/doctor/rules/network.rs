@@ -1,0 +1,247 @@
+//! The pods' network and DNS.
+
+use crate::doctor::Severity;
+use crate::doctor::facts::{Lookup, NodeFacts};
+use crate::doctor::log::{Clue, Digest, Hit};
+use crate::doctor::rule::{Input, Rule, Sighting, Standing, Verdict};
+use crate::rke2::registries::host_of;
+use crate::rke2::resolver::works_in_a_pod;
+
+const CNI: &[&str] = &["cni-down"];
+
+pub const RULES: &[Rule] = &[
+    Rule {
+        on_node: search_domains,
+        in_log: search_domain_in_pod,
+        explains: &["rancher-unreachable", "cluster-agent-tunnel", "cluster-agent-down"],
+        playbooks: &["dns-fix"],
+        ..Rule::error(
+            "dns-search-domain",
+            "The host's search domain reaches pods, and breaks their lookups",
+            "Pods try every name under that domain first. If Rancher's name fails with a trailing dot too, DNS lacks it.",
+        )
+    },
+    Rule {
+        signs: &["plugin/loop: Loop"],
+        on_node: |facts, _| {
+            let loops = facts.resolver.file.nameservers.iter().filter(|address| !works_in_a_pod(address));
+            Verdict::shown_by(loops.map(|address| format!("{}: nameserver {address}", facts.resolver.path)))
+        },
+        explains: &["coredns-down", "rancher-unreachable"],
+        playbooks: &["dns-fix"],
+        ..Rule::error(
+            "coredns-loop",
+            "CoreDNS forwards to itself, because the pods' resolver file names a loopback address",
+            "It needs the real upstream nameservers.",
+        )
+    },
+    Rule {
+        on_node: |facts, _| {
+            let off = facts.file("/proc/sys/net/ipv4/ip_forward") == Some("0") && facts.unit.is_active();
+            Verdict::decided_by(off.then(|| "net.ipv4.ip_forward = 0".into()))
+        },
+        explains: &["rancher-unreachable", "coredns-down"],
+        playbooks: &["node-prep"],
+        ..Rule::error(
+            "ip-forwarding-off",
+            "Forwarding is off, so pods cannot reach beyond this node",
+            "RKE2 turns it on at its start, and Wicked turns it off again unless a file sets it.",
+        )
+    },
+    Rule {
+        signs: &[
+            "ClusterInformation & x509: certificate is valid for | proxyconnect",
+            "Error while connecting to Rancher to verify CA necessity",
+        ],
+        explains: CNI,
+        ..Rule::error(
+            "proxy-misconfigured",
+            "A proxy gets traffic that should go direct, or the other way round",
+            "Set HTTP_PROXY, HTTPS_PROXY and NO_PROXY in /etc/default/rke2-server or rke2-agent, with the node, pod and \
+             service ranges in NO_PROXY and in any CONTAINERD_NO_PROXY.",
+        )
+    },
+    Rule {
+        signs: &["ClusterInformation & Unauthorized"],
+        explains: CNI,
+        ..Rule::error(
+            "calico-token-stale",
+            "The token of Calico's CNI plugin has lapsed",
+            "Delete the calico-node or rke2-canal pod of this node, one node at a time.",
+        )
+    },
+    Rule {
+        signs: &["no IP addresses available in range set"],
+        explains: CNI,
+        ..Rule::error(
+            "pod-addresses-exhausted",
+            "The node has run out of pod addresses",
+            "Install iptables if it is missing, and remove the files of dead pods from /var/lib/cni/networks/k8s-pod-network.",
+        )
+    },
+    Rule {
+        signs: &["lookup localhost on & no such host"],
+        on_node: |facts, hit| {
+            let names =
+                |line: &str| line.split('#').next().unwrap_or_default().split_whitespace().any(|it| it == "localhost");
+            let lacking =
+                facts.node.is_some() && facts.file("/etc/hosts").is_some_and(|hosts| !hosts.lines().any(names));
+            Verdict::decided_by(lacking.then(|| "/etc/hosts lacks it".into()))
+                .map(|it| it.warning_unless(hit.is_some()))
+        },
+        explains: CNI,
+        ..Rule::error(
+            "localhost-missing",
+            "The name localhost does not resolve",
+            "Add `127.0.0.1 localhost` to /etc/hosts.",
+        )
+    },
+    Rule {
+        on_node: |facts, _| {
+            Verdict::decided_by(facts.offloading.iter().map(|name| format!("{name}: tx-checksum-ip-generic is on")))
+        },
+        ..Rule::warning(
+            "vxlan-checksum-offload",
+            "VMware's driver may corrupt the pods' traffic between nodes",
+            "If pods cannot reach services on other nodes, run `ethtool -K INTERFACE tx-checksum-ip-generic off`, and again after each boot.",
+        )
+    },
+    Rule {
+        on_node: |facts, _| {
+            Verdict::decided_by((facts.node.is_some() && facts.runs("firewalld")).then(|| "firewalld is active".into()))
+        },
+        ..Rule::warning(
+            "firewalld-active",
+            "firewalld is running, and may close the ports of RKE2 and its CNI",
+            "Open 6443, 9345, 2379-2381, 10250 and the CNI's ports, or run node-prep with disable_firewalld=true.",
+        )
+    },
+    Rule {
+        signs: &["nm-cloud-setup.service & ExecStartPre & status=1"],
+        on_node: |facts, _| {
+            let enabled =
+                facts.node.is_some() && facts.units.get("nm-cloud-setup").is_some_and(|unit| unit.is_enabled());
+            Verdict::decided_by(enabled.then(|| "nm-cloud-setup.service is enabled".into()))
+        },
+        explains: &["etcd-down", "cni-down"],
+        playbooks: &["node-prep"],
+        ..Rule::at_start(
+            "nm-cloud-setup",
+            "nm-cloud-setup is enabled, and its routes break the CNI",
+            "Reboot afterwards.",
+        )
+    },
+    Rule {
+        on_node: |facts, _| {
+            let exempt = facts.file("/etc/NetworkManager/conf.d/rke2-canal.conf").is_some();
+            let meddles = facts.node.is_some() && facts.runs("NetworkManager") && !exempt;
+            Verdict::decided_by(meddles.then(|| "there is no /etc/NetworkManager/conf.d/rke2-canal.conf".into()))
+        },
+        playbooks: &["node-prep"],
+        ..Rule::info(
+            "networkmanager-on-cni",
+            "NetworkManager may take over the CNI's interfaces",
+            "Another file may exempt them already.",
+        )
+    },
+];
+
+fn blaming(domain: &str, evidence: String) -> Sighting {
+    Sighting::of([evidence]).saying(format!("The search domain `{domain}` reaches pods, and breaks their lookups"))
+}
+
+fn is_local(domain: &str) -> bool {
+    domain == "local" || domain.ends_with(".local")
+}
+
+fn search_domains(facts: &NodeFacts, _: Option<&Hit>) -> Verdict {
+    let (path, search) = (&facts.resolver.path, &facts.resolver.file.search);
+    let (sound, broken): (Vec<_>, Vec<_>) =
+        facts.resolver.lookups.iter().partition(|(_, lookup)| *lookup == Lookup::Sound);
+    let Some((domain, lookup)) = broken.first() else {
+        // The host's resolver may turn `local` away at once, where the pods' upstream does not.
+        let suspect = search.iter().find(|domain| *domain == "local");
+        let suspect =
+            suspect.map(|domain| Sighting::of([format!("{path}: search {domain}")]).milder(Severity::Warning));
+        return suspect.map_or(Verdict::Clear, |it| {
+            Verdict::Seen(it.saying("The search domain `local` reaches pods, where it often stalls lookups"))
+        });
+    };
+    let effect = if *lookup == Lookup::Hangs { "hangs" } else { "is answered by a wildcard" };
+    let kept: Vec<&str> = sound.iter().map(|(domain, _)| &**domain).collect();
+    let keep = Input { name: "keep_search_domains", value: kept.join(","), standing: Standing::Default };
+    let inputs = if kept.is_empty() { Vec::new() } else { vec![keep] };
+    Verdict::Seen(Sighting {
+        inputs,
+        ..blaming(domain, format!("{path}: search {domain}, under which a lookup {effect}"))
+    })
+}
+
+fn search_domain_in_pod(digest: &Digest, _: Option<&Hit>) -> Verdict {
+    let Some((line, failure)) = digest.clue(Clue::PodResolver).zip(digest.hit("rancher-unreachable")) else {
+        return Verdict::Silent;
+    };
+    let words = line.split_whitespace().skip_while(|word| *word != "search").skip(1);
+    let domains: Vec<&str> = words.take_while(|word| !matches!(*word, "options" | "nameserver")).collect();
+    let cluster = domains.iter().find_map(|domain| domain.strip_prefix("svc.")).unwrap_or("cluster.local");
+    let inherited = domains.iter().filter(|domain| **domain != cluster && !domain.ends_with(&format!("svc.{cluster}")));
+    let inherited = inherited.filter(|domain| **domain != ".").min_by_key(|domain| !is_local(domain));
+    let by_address = |line: &String| {
+        let host = line.find("https://").map(|at| host_of(&line[at..]));
+        host.is_some_and(|host| !host.split(':').next().unwrap_or_default().contains(char::is_alphabetic))
+    };
+    let reached_a_host = failure.says("refused") || failure.says("No route") || failure.lines.iter().any(by_address);
+    let sighting = inherited.filter(|_| !reached_a_host).map(|domain| {
+        let mut sighting = blaming(domain, line.to_owned());
+        sighting.evidence.extend(failure.lines.iter().cloned());
+        sighting
+    });
+    sighting.into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::cases::Given::{Log, Node};
+    use super::super::cases::{check, unit};
+    use super::*;
+
+    macro_rules! agent {
+        ($search:literal, $failure:literal) => {
+            concat!(
+                "INFO: Using resolv.conf: search cattle-system.svc.cluster.local svc.cluster.local cluster.local ",
+                $search,
+                " nameserver 10.43.0.10 options ndots:5\nERROR: ",
+                $failure
+            )
+        };
+    }
+
+    fn file(facts: &mut NodeFacts, path: &'static str, text: &str) {
+        facts.files.insert(path, text.into());
+    }
+
+    fn service(facts: &mut NodeFacts, name: &'static str, state: &str) {
+        facts.units.insert(name, unit(state));
+    }
+
+    #[rustfmt::skip]
+    #[test]
+    fn cases() {
+        check(RULES, &[
+            ("dns-search-domain", Log(agent!("local", "https://r.example/ping is not accessible (Could not resolve host: r.example)")), Log(agent!("", "https://r.example/ping is not accessible (Could not resolve host)"))),
+            ("dns-search-domain", Log(agent!("corp.example", "Timed out waiting for https://r.example/ping")), Log(agent!("local", "https://r.example/ping is not accessible (Connection refused)"))),
+            ("dns-search-domain", Log(agent!("corp.example", "https://r.example/ping is not accessible (returned error: 404)")), Log(agent!("local", "Timed out waiting for https://192.0.2.1/ping"))),
+            ("dns-search-domain", Node(|it| it.resolver.lookups.push(("a".into(), Lookup::Wildcard)), ""), Node(|it| it.resolver.lookups.push(("a".into(), Lookup::Sound)), "")),
+            ("coredns-loop", Log("[FATAL] plugin/loop: Loop (127.0.0.1:5 -> :53) detected for zone \".\""), Log("[ERROR] plugin/errors: 2 example. A: read udp: i/o timeout")),
+            ("ip-forwarding-off", Node(|it| file(it, "/proc/sys/net/ipv4/ip_forward", "0"), ""), Node(|it| { file(it, "/proc/sys/net/ipv4/ip_forward", "0"); it.unit = unit("inactive") }, "")),
+            ("proxy-misconfigured", Log("error getting ClusterInformation: x509: certificate is valid for 192.0.2.1, not 10.43.0.1"), Log("error getting ClusterInformation: connection is unauthorized: Unauthorized")),
+            ("calico-token-stale", Log("error getting ClusterInformation: connection is unauthorized: Unauthorized"), Log("error getting ClusterInformation: x509: certificate is valid for a")),
+            ("pod-addresses-exhausted", Log("failed to allocate for range 0: no IP addresses available in range set: 10.42.0.1-10.42.0.254"), Log("no nodes available to schedule pods")),
+            ("localhost-missing", Log("Health endpoint failed: lookup localhost on 192.0.2.1:53: no such host"), Node(|it| file(it, "/etc/hosts", "127.0.0.1 localhost"), "lookup localhost on a: no such host")),
+            ("vxlan-checksum-offload", Node(|it| it.offloading.push("flannel.1".into()), ""), Node(|_| (), "")),
+            ("firewalld-active", Node(|it| service(it, "firewalld", "active"), ""), Node(|it| service(it, "firewalld", "inactive"), "")),
+            ("nm-cloud-setup", Log("Process: 7 ExecStartPre=/bin/sh -xc ! systemctl is-enabled --quiet nm-cloud-setup.service (code=exited, status=1/FAILURE)"), Log("Failed to get unit file state for nm-cloud-setup.service: No such file or directory")),
+            ("networkmanager-on-cni", Node(|it| service(it, "NetworkManager", "active"), ""), Node(|it| { service(it, "NetworkManager", "active"); file(it, "/etc/NetworkManager/conf.d/rke2-canal.conf", "") }, "")),
+        ]);
+    }
+}

@@ -1,0 +1,304 @@
+//! Registries and images.
+
+use std::time::Duration;
+
+use crate::doctor::Severity;
+use crate::doctor::facts::{NodeFacts, Registries, Way};
+use crate::doctor::log::{Clue, Digest, Hit, Pull, is_own_image};
+use crate::doctor::rule::{Input, Role, Rule, Sighting, Standing, Verdict};
+use crate::rke2::registries::{HostsFile, host_of, resolve};
+use crate::scalar::Period;
+
+const PULLS: &[&str] = &["pull-failing"];
+
+pub const RULES: &[Rule] = &[
+    Rule {
+        signs: &[
+            "server gave HTTP response to HTTPS client & !/healthz | /readyz | /metrics | :10250",
+            "Failed to get image from endpoint & https:// & :443: connect: connection refused",
+        ],
+        on_node: plain_http,
+        in_log: |_, hit| hit.and_then(logged_registry).map(|host| over_https(&host, None)).into(),
+        explains: &["pull-failing", "registry-unreachable"],
+        playbooks: &["registry-fix"],
+        ..Rule::error(
+            "registry-http-mismatch",
+            "A plain-HTTP registry is contacted over HTTPS",
+            "It needs a mirror of its own name with an http:// endpoint. insecure_skip_verify does not turn HTTP on.",
+        )
+    },
+    Rule {
+        signs: &["x509: & ull image | PullImage | unpack image | get image from endpoint | trying next host | /v2/"],
+        on_node: mild_for_a_workload,
+        explains: PULLS,
+        ..Rule::error(
+            "registry-tls",
+            "The registry's certificate is not trusted",
+            "Renew it if it has expired. Otherwise run registry-fix with registry_url and registry_ca_file.",
+        )
+    },
+    Rule {
+        signs: &["toomanyrequests | 429 Too Many Requests & ull | image"],
+        on_node: mild_for_a_workload,
+        explains: PULLS,
+        ..Rule::error(
+            "registry-rate-limit",
+            "The registry limits the pulls from this address",
+            "Log in to it, or run registry-fix with the registry_url of a mirror.",
+        )
+    },
+    Rule {
+        signs: &[
+            "pull access denied | no basic auth credentials",
+            "ull image | PullImage | unpack image & 401 Unauthorized | 403 Forbidden",
+        ],
+        on_node: mild_for_a_workload,
+        explains: PULLS,
+        ..Rule::error(
+            "registry-login-refused",
+            "The registry refuses the login, or has no such image",
+            "Check the image's name. Then run registry-fix with registry_url, registry_username and registry_password.",
+        )
+    },
+    Rule {
+        signs: &[
+            "ull image | PullImage | unpack image | get image from endpoint & no such host | connection refused | i/o timeout | no route to host | network is unreachable | server misbehaving",
+            "cancel pulling image",
+        ],
+        on_node: unreachable,
+        explains: PULLS,
+        ..Rule::error(
+            "registry-unreachable",
+            "The registry cannot be reached",
+            "Check its name, the route to it, and the proxy in the environment file of RKE2's unit.",
+        )
+    },
+    Rule {
+        on_node: |facts, _| if facts.registries.has_image_archives { Verdict::Silent } else { Verdict::Clear },
+        in_log: archived_images,
+        explains: &["registry-unreachable", "pull-failing"],
+        ..Rule::error(
+            "airgap-images-lost",
+            "Images that came from an archive are gone, and cannot be pulled",
+            "The kubelet deletes them under disk pressure. Free space, then restart RKE2, which imports agent/images again.",
+        )
+    },
+    Rule {
+        role: Role::Wait,
+        in_log: pulling,
+        explains: &["etcd-down", "cni-down"],
+        ..Rule::warning(
+            "image-pull-slow",
+            "An image is still being pulled",
+            "Wait. A restart would begin the pull again.",
+        )
+    },
+    Rule {
+        signs: &["registries.yaml & yaml: line | cannot unmarshal | Object 'Kind' is missing"],
+        on_node: malformed,
+        in_log: |digest, _| {
+            let follows = digest.clue(Clue::RegistriesFile).zip(digest.hit("config-invalid")).filter(|_| !digest.live);
+            follows.map(|(file, hit)| Sighting::of([file.to_owned()].into_iter().chain(hit.lines.clone()))).into()
+        },
+        explains: &["config-invalid", "etcd-down", "pull-failing"],
+        ..Rule::at_start("registries-invalid", "registries.yaml is malformed", "Correct the file, then restart RKE2.")
+    },
+    Rule {
+        on_node: |facts, _| {
+            let Registries { path, settings, planned, .. } = &facts.registries;
+            let edited = planned.as_ref().is_some_and(|planned| planned != settings && !settings.is_null());
+            Verdict::decided_by(edited.then(|| format!("{path} differs from the copy in Rancher's plan")))
+        },
+        ..Rule::warning(
+            "registries-will-revert",
+            "Rancher will undo the edit of registries.yaml at a reboot or its next plan",
+            "Set spec.rkeConfig.registries of the cluster in Rancher.",
+        )
+    },
+    Rule {
+        on_node: not_in_effect,
+        ..Rule::warning(
+            "registries-not-in-effect",
+            "containerd's hosts.toml files differ from what registries.yaml asks for",
+            "A restart of RKE2 writes them anew, and drops any edit by hand. If they still differ then, upgrade RKE2.",
+        )
+    },
+    Rule {
+        among_peers: |peers| super::joining::odd_ones_out(peers, |peer| &peer.registries, false),
+        ..Rule::warning(
+            "registries-differ",
+            "registries.yaml differs from that of the cluster's other nodes",
+            "Give every node the same file: a pod pulls with the settings of the node that it lands on.",
+        )
+    },
+];
+
+fn logged_registry(hit: &Hit) -> Option<String> {
+    let named = |line: &String| {
+        let before = &line[..line.rfind("server gave").unwrap_or(line.len())];
+        let url = before[before.rfind("https://")? + 8..].split(['/', '"', ' ', '\\']).next();
+        url.filter(|host| host.chars().all(|c| c.is_ascii_alphanumeric() || "[]:.-_".contains(c))).map(String::from)
+    };
+    hit.lines.iter().rev().find_map(named)
+}
+
+/// The repair keeps to the names that the registry mirrors already. HTTP is new only if no endpoint has it yet.
+fn over_https(host: &str, registries: Option<&Registries>) -> Sighting {
+    let endpoints = || registries.into_iter().flat_map(Registries::mirrors);
+    let asked_for =
+        endpoints().flat_map(|(_, urls)| urls).any(|url| url.starts_with("http://") && host_of(url) == host);
+    let mirrored =
+        endpoints().filter(|(name, urls)| !["*", host].contains(name) && urls.iter().any(|url| host_of(url) == host));
+    let mirrored = mirrored.map(|(name, _)| name).collect::<Vec<_>>().join(",");
+    let standing = if asked_for { Standing::Exact } else { Standing::NeedsConsent };
+    let mut inputs = vec![Input { name: "registry_url", value: format!("http://{host}"), standing }];
+    let value = if mirrored.is_empty() { "[]".into() } else { mirrored };
+    inputs.extend(registries.map(|_| Input { name: "registry_mirrors", value, standing: Standing::Default }));
+    Sighting { inputs, ..Sighting::default() }.saying(format!("The plain-HTTP registry {host} is contacted over HTTPS"))
+}
+
+fn plain_http(facts: &NodeFacts, hit: Option<&Hit>) -> Verdict {
+    let (registries, latent) = (&facts.registries, !hit.is_some_and(|hit| hit.of_own_image));
+    if let Some(found) = registries.private.iter().find(|registry| registry.only_http) {
+        let tried: Vec<&str> = found.endpoints.iter().map(|way| &*way.url).collect();
+        let evidence =
+            vec![format!("containerd tries only {}, and http://{}/v2/ answers", tried.join(", "), found.host)];
+        return Verdict::Seen(Sighting { evidence, latent, ..over_https(&found.host, Some(registries)) });
+    }
+    let has_http = |host: &str| resolve(&registries.on_disk, host).iter().any(|url| url.starts_with("http://"));
+    match hit.and_then(logged_registry) {
+        Some(host) if has_http(&host) && hit.is_some_and(|hit| !hit.says("from endpoint")) => Verdict::Clear,
+        // The registry was tried just now, and it is not merely the scheme that is wrong.
+        Some(host) if registries.private.iter().any(|registry| registry.host == host) => Verdict::Clear,
+        host => host.map(|host| Sighting { latent, ..over_https(&host, Some(registries)) }).into(),
+    }
+}
+
+/// One workload's bad image is no fault of the node.
+fn mild_for_a_workload(_: &NodeFacts, hit: Option<&Hit>) -> Verdict {
+    hit.map(|hit| Sighting::default().warning_unless(hit.of_own_image)).into()
+}
+
+fn unreachable(facts: &NodeFacts, hit: Option<&Hit>) -> Verdict {
+    // The test goes direct, where containerd might use a proxy.
+    let proxied = facts.environment.iter().any(|line| line.to_uppercase().contains("_PROXY="));
+    let dead = facts.registries.private.iter().filter(|registry| !registry.only_http && !proxied);
+    let dead = dead.filter(|registry| registry.endpoints.iter().all(|way| way.failure.is_some()));
+    let complaints = dead.flat_map(|registry| &registry.endpoints).filter_map(Way::complaint);
+    Verdict::shown_by(complaints)
+        .map(|seen| seen.warning_unless(hit.is_some_and(|hit| hit.of_own_image)))
+        .or_else(|| mild_for_a_workload(facts, hit))
+}
+
+fn archived_images(digest: &Digest, _: Option<&Hit>) -> Verdict {
+    let failed = digest.hit("registry-unreachable").filter(|hit| digest.live && hit.of_own_image);
+    failed.map(|hit| Sighting::of(hit.lines.clone())).into()
+}
+
+fn pulling(digest: &Digest, _: Option<&Hit>) -> Verdict {
+    /// On a live node, a shorter pull that holds nothing up is routine.
+    const ROUTINE_SECONDS: u64 = 120;
+    let seconds = |started: Option<jiff::Timestamp>| u64::try_from(digest.end?.as_second() - started?.as_second()).ok();
+    let is_own = |image: &str| !digest.live || is_own_image(image);
+    let notable =
+        digest.pulls.iter().filter(|pull| is_own(&pull.image) || seconds(pull.started) >= Some(ROUTINE_SECONDS));
+    let notable: Vec<_> = notable.collect();
+    let Some(first) = notable.iter().find(|pull| is_own(&pull.image)).or(notable.first()) else {
+        return Verdict::Clear;
+    };
+    let line = |pull: &&Pull| match seconds(pull.started).filter(|seconds| *seconds > 0) {
+        Some(seconds) => format!("{} has taken {} so far", pull.image, Period(Duration::from_secs(seconds))),
+        None => format!("the pull of {} has begun, and has not ended", pull.image),
+    };
+    let mut sighting = Sighting::of(notable.iter().map(line)).saying(format!("{} is still being pulled", first.image));
+    sighting.nodes.extend((!digest.live).then(|| first.origin.clone()));
+    Verdict::Seen(if is_own(&first.image) { sighting } else { sighting.milder(Severity::Info) })
+}
+
+fn malformed(facts: &NodeFacts, _: Option<&Hit>) -> Verdict {
+    let Registries { path, settings, syntax_error, misplaced, .. } = &facts.registries;
+    if let Some(error) = syntax_error {
+        return Verdict::Seen(Sighting { latent: facts.unit.is_active(), ..Sighting::of([error.clone()]) });
+    }
+    let mut flaws: Vec<String> = misplaced.iter().map(|stray| format!("{stray} does nothing there")).collect();
+    let mut allow = |value: &serde_json::Value, within: &str, known: &[&str]| {
+        let unknown = value.as_object().into_iter().flatten().filter(|(key, _)| !known.contains(&&*key.to_lowercase()));
+        flaws.extend(unknown.map(|(key, _)| format!("{path}: RKE2 ignores `{within}{key}`")));
+    };
+    allow(settings, "", &["mirrors", "configs", "auths"]);
+    for (section, known) in [("mirrors", ["endpoint", "rewrite"]), ("configs", ["auth", "tls"])] {
+        for (name, entry) in settings[section].as_object().into_iter().flatten() {
+            allow(entry, &format!("{section}.{name}."), &known);
+        }
+    }
+    Verdict::decided_by(flaws).map(|seen| seen.milder(Severity::Warning))
+}
+
+fn not_in_effect(facts: &NodeFacts, _: Option<&Hit>) -> Verdict {
+    // The embedded mirror is an addition of RKE2's own.
+    let tried = |name: &str, file: &HostsFile| {
+        let own = |url: &String| !url.contains(":9345/") && !url.contains(":6443/");
+        let unverified = file.mirrors.iter().chain(&file.server).filter(|it| own(&it.url)).any(|it| it.skip_verify);
+        (file.endpoints(name).into_iter().filter(own).collect::<Vec<_>>(), unverified)
+    };
+    let Registries { expected, on_disk, .. } = &facts.registries;
+    let differs =
+        |(name, file): &(&String, &HostsFile)| on_disk.get(*name).map(|it| tried(name, it)) != Some(tried(name, file));
+    let stale = expected.iter().flatten().filter(differs).filter(|_| facts.unit.is_active());
+    Verdict::decided_by(stale.map(|(name, _)| format!("certs.d/{name}/hosts.toml")))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::super::cases::Given::{Log, Node, Peers};
+    use super::super::cases::check;
+    use super::*;
+    use crate::doctor::facts::Registry;
+    use crate::rke2::registries::generate;
+
+    macro_rules! failed {
+        ($why:literal) => {
+            concat!(
+                r#"level=error msg="PullImage \"r:5000/rancher/etcd:1\" failed" error="Head \"https://r:5000/v2/x\": "#,
+                $why
+            )
+        };
+    }
+    const BEGUN: &str = r#"level=info msg="PullImage \"r:5000/rancher/etcd:1\"""#;
+    const HTTP: &str = failed!("http: server gave HTTP response to HTTPS client");
+
+    fn mirrored(facts: &mut NodeFacts, applied: bool) {
+        let folders = generate(&json!({"mirrors": {"r:5000": {"endpoint": ["http://r:5000"]}}}), false);
+        facts.registries.on_disk = if applied { folders.clone() } else { Default::default() };
+        facts.registries.expected = Some(folders);
+    }
+
+    fn dead(facts: &mut NodeFacts, only_http: bool) {
+        let endpoints = vec![Way { url: "https://r:5000/v2/".into(), failure: Some("no".into()) }];
+        facts.registries.private.push(Registry { host: "r:5000".into(), endpoints, only_http });
+    }
+
+    #[rustfmt::skip]
+    #[test]
+    fn cases() {
+        check(RULES, &[
+            ("registry-http-mismatch", Log(HTTP), Node(|it| mirrored(it, true), HTTP)),
+            ("registry-http-mismatch", Node(|it| dead(it, true), ""), Log(concat!(failed!("server gave HTTP response to HTTPS client"), "\nPullImage \"r:5000/rancher/etcd:1\" returns image reference"))),
+            ("registry-tls", Log(failed!("x509: certificate signed by unknown authority")), Log("Get \"https://a:6443\": x509: certificate signed by unknown authority")),
+            ("registry-rate-limit", Log(failed!("429 Too Many Requests - Server message: toomanyrequests")), Log("GET /api: 429 Too Many Requests")),
+            ("registry-login-refused", Log(failed!("pull access denied, repository does not exist")), Log("https://127.0.0.1:6444/cacerts: 401 Unauthorized")),
+            ("registry-unreachable", Log(failed!("dial tcp: lookup r: no such host")), Log("dial tcp 127.0.0.1:2379: connection refused")),
+            ("registry-unreachable", Node(|it| dead(it, false), ""), Node(|it| dead(it, true), "")),
+            ("airgap-images-lost", Node(|it| it.registries.has_image_archives = true, failed!("no such host")), Node(|_| (), failed!("no such host"))),
+            ("image-pull-slow", Log(BEGUN), Log(concat!(failed!("not found"), "\nPullImage \"r:5000/rancher/etcd:1\""))),
+            ("image-pull-slow", Node(|_| (), BEGUN), Log("PullImage \"docker.io/a/b:1\"\nPullImage \"a/b:1\" returns image reference \"sha256:0\"")),
+            ("registries-invalid", Log("Using private registry config file at /r.yaml\nlevel=fatal msg=\"yaml: line 3: mapping values are not allowed\""), Log("level=fatal msg=\"yaml: line 3: x\"")),
+            ("registries-invalid", Node(|it| it.registries.settings = json!({"mirrors": {"configs": {"r": {}}}}), ""), Node(|it| it.registries.settings = json!({"configs": {"r": {"auth": null}}}), "")),
+            ("registries-will-revert", Node(|it| (it.registries.settings, it.registries.planned) = (json!({"mirrors": {}}), Some(json!({}))), ""), Node(|it| it.registries.settings = json!({"mirrors": {}}), "")),
+            ("registries-not-in-effect", Node(|it| mirrored(it, false), ""), Node(|it| mirrored(it, true), "")),
+            ("registries-differ", Peers(|it| drop(it.registries.insert("configs.r.tls".into(), "1".into()))), Peers(|it| it.critical.clear())),
+        ]);
+    }
+}

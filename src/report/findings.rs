@@ -1,0 +1,157 @@
+//! A diagnosis, cleaned once and then put in any format.
+
+use std::fmt::Write;
+
+use serde_json::{Value, json};
+
+use super::style::{ASIDE, BAD, BOLD, DIM, GOOD, NOTICE, counted, host_list, paint};
+use super::{JSON_VERSION, Redactor, word};
+use crate::doctor::{Diagnosis, Finding, Severity};
+
+/// Characters of a line of evidence, and findings of one id, that show without `-v`.
+const EVIDENCE_WIDTH: usize = 160;
+const ALIKE_SHOWN: usize = 3;
+
+pub struct Report {
+    pub findings: Vec<Entry>,
+    /// What, why, and on which hosts.
+    pub not_checked: Vec<(String, String, Vec<String>)>,
+    subject: String,
+}
+
+pub struct Entry {
+    pub id: &'static str,
+    pub severity: Severity,
+    pub hosts: Vec<String>,
+    pub summary: String,
+    pub evidence: Vec<String>,
+    /// Id, summary and hosts.
+    pub consequences: Vec<(&'static str, &'static str, Vec<String>)>,
+    pub commands: Vec<String>,
+    pub advice: &'static str,
+}
+
+pub fn listed(hosts: &[String]) -> String {
+    host_list(&hosts.iter().map(String::as_str).collect::<Vec<_>>())
+}
+
+/// A Go error starts with what was tried and ends with why it failed.
+fn shortened(line: &str, width: usize) -> String {
+    let chars: Vec<char> = line.chars().collect();
+    match chars.len().checked_sub(width) {
+        Some(extra @ 4..) => {
+            let head = width * 2 / 5;
+            format!("{} … {}", String::from_iter(&chars[..head]), String::from_iter(&chars[head + extra..]))
+        }
+        _ => line.to_owned(),
+    }
+}
+
+impl Entry {
+    /// The commands, or failing those the manual steps.
+    pub fn fix(&self) -> String {
+        if self.commands.is_empty() { self.advice.to_owned() } else { self.commands.join("\n") }
+    }
+
+    pub fn chain(&self) -> Option<String> {
+        let link = |(_, summary, hosts): &(&str, &str, Vec<String>)| match hosts {
+            hosts if hosts.iter().eq(&self.hosts) => (*summary).to_owned(),
+            hosts => format!("{summary} ({})", listed(hosts)),
+        };
+        Some(self.consequences.iter().map(link).collect::<Vec<_>>().join(" → ")).filter(|chain| !chain.is_empty())
+    }
+
+    /// All but the id, the hosts and the summary, with no styles.
+    pub fn details(&self, width: usize) -> Vec<(&'static str, String)> {
+        let mut lines: Vec<_> = self.evidence.iter().map(|line| ("|", shortened(line, width))).collect();
+        lines.extend(self.chain().map(|chain| ("so:", chain)));
+        lines.extend(self.commands.iter().map(|command| ("fix:", command.clone())));
+        lines.push((if self.commands.is_empty() { "fix:" } else { "note:" }, self.advice.to_owned()));
+        lines
+    }
+}
+
+impl Report {
+    pub fn new(diagnosis: &Diagnosis, commands: impl Fn(&Finding) -> Vec<String>, redactor: &Redactor) -> Self {
+        // A secret that one line gives away by its key may stand bare in another.
+        diagnosis.findings.iter().flat_map(|finding| &finding.evidence).for_each(|line| drop(redactor.mask(line)));
+        let clean = |text: &str| redactor.clean(text).replace('\n', " ");
+        let names =
+            |hosts: &[String]| hosts.iter().map(|host| redactor.clean_masked(host).replace('\n', " ")).collect();
+        let entry = |finding: &Finding| Entry {
+            id: finding.rule.id,
+            severity: finding.severity,
+            hosts: names(&finding.hosts),
+            summary: redactor.clean_masked(&finding.summary).replace('\n', " "),
+            evidence: finding.evidence.iter().map(|line| shortened(&clean(line), 1000)).collect(),
+            consequences: finding.consequences.iter().map(|it| (it.rule.id, it.rule.cause, names(&it.hosts))).collect(),
+            commands: commands(finding).iter().map(|command| clean(command)).collect(),
+            advice: finding.rule.advice,
+        };
+        let gaps = diagnosis.not_checked.iter().map(|(gap, hosts)| (clean(&gap.what), clean(&gap.why), names(hosts)));
+        Self {
+            findings: diagnosis.findings.iter().map(entry).collect(),
+            not_checked: gaps.collect(),
+            subject: diagnosis.subject.clone(),
+        }
+    }
+
+    pub fn to_json(&self) -> Value {
+        let finding = |entry: &Entry| {
+            let consequences = entry
+                .consequences
+                .iter()
+                .map(|(id, summary, hosts)| json!({"id": id, "summary": summary, "hosts": hosts}));
+            json!({
+                "id": entry.id, "severity": entry.severity, "hosts": entry.hosts, "summary": entry.summary,
+                "evidence": entry.evidence, "consequences": consequences.collect::<Value>(),
+                "fix": entry.fix(), "advice": entry.advice,
+            })
+        };
+        let gaps = self.not_checked.iter().map(|(what, why, hosts)| json!({"what": what, "why": why, "hosts": hosts}));
+        json!({"version": JSON_VERSION, "findings": self.findings.iter().map(finding).collect::<Value>(), "not_checked": gaps.collect::<Value>()})
+    }
+
+    pub fn summary(&self) -> String {
+        let count = |severity| self.findings.iter().filter(|entry| entry.severity == severity).count();
+        let counts = [(Severity::Error, "error"), (Severity::Warning, "warning"), (Severity::Info, "note")];
+        let counts = counts
+            .iter()
+            .filter(|(severity, _)| count(*severity) > 0)
+            .map(|(severity, noun)| counted(count(*severity), noun));
+        match counts.collect::<Vec<_>>().join(", ") {
+            counts if counts.is_empty() => format!("No findings in {}.", self.subject),
+            counts => format!("{counts} in {}.", self.subject),
+        }
+    }
+
+    pub fn to_text(&self, verbose: bool) -> String {
+        let mut text = String::new();
+        for alike in self.findings.chunk_by(|a, b| a.id == b.id) {
+            let (shown, rest) = alike.split_at(if verbose { alike.len() } else { alike.len().min(ALIKE_SHOWN) });
+            for entry in shown {
+                let style = match entry.severity {
+                    Severity::Error => BAD,
+                    Severity::Warning => NOTICE,
+                    Severity::Info => ASIDE,
+                };
+                let title = paint(style, format!("{}[{}]", word(entry.severity), entry.id));
+                let _ = writeln!(text, "{title} {}\n  {}", listed(&entry.hosts), paint(BOLD, &entry.summary));
+                for (label, line) in entry.details(if verbose { usize::MAX } else { EVIDENCE_WIDTH }) {
+                    let _ = writeln!(text, "  {} {line}", paint(if label == "fix:" { GOOD } else { DIM }, label));
+                }
+                text.push('\n');
+            }
+            text.extend(rest.first().map(|next| format!("… {} more of {}; -v shows them\n\n", rest.len(), next.id)));
+        }
+        let shown = if verbose { usize::MAX } else { 3 * ALIKE_SHOWN };
+        for (what, why, hosts) in self.not_checked.iter().take(shown) {
+            let hosts = if hosts.is_empty() { String::new() } else { format!(" ({})", listed(hosts)) };
+            let _ = writeln!(text, "{} {what}{hosts}: {why}", paint(NOTICE, "not checked:"));
+        }
+        text.extend(
+            self.not_checked.get(shown).map(|_| format!("… {} more; -v shows them\n", self.not_checked.len() - shown)),
+        );
+        text + &self.summary() + "\n"
+    }
+}
