@@ -27,6 +27,7 @@ fn every_playbook_in_the_manual_passes_check() {
     let pages = std::fs::read_dir(repository("docs"))
         .unwrap()
         .map(|entry| entry.unwrap().path())
+        .filter(|path| path.is_file())
         .chain([repository("README.md")]);
     let manual: String = pages.map(|page| std::fs::read_to_string(page).unwrap()).collect();
     let blocks: Vec<&str> = manual
