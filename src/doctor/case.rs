@@ -37,6 +37,12 @@ impl Case {
         Self { place, ..self.clone() }
     }
 
+    /// For what the API reports of a node that does not show it itself.
+    pub fn doubted(&self) -> Self {
+        let summary = "The API reports a condition that the node itself does not show; it can linger for five minutes";
+        Self { sighting: self.sighting.clone().milder(Severity::Warning).saying(summary), ..self.clone() }
+    }
+
     pub fn quote(&mut self, lines: Vec<String>) {
         self.sighting.evidence.extend(lines);
     }

@@ -23,6 +23,8 @@ pub struct Rule {
     pub blocks_start: bool,
     /// On a live host, a line that is older than this many seconds is history.
     pub fresh_for: i64,
+    /// It is logged again and again while it lasts, so in a saved log an hour of silence ends it.
+    pub fades: bool,
     /// Each of these may confirm the log, overrule it, or see the fault where no line shows it.
     pub on_node: fn(&NodeFacts, Option<&Hit>) -> Verdict,
     pub in_cluster: fn(&ClusterFacts, Option<&Hit>) -> Verdict,
@@ -100,6 +102,7 @@ impl Rule {
             blocks_start: false,
             // A container in a crash loop writes its error again every five minutes.
             fresh_for: 600,
+            fades: false,
             on_node: |_, _| Verdict::Silent,
             in_cluster: |_, _| Verdict::Silent,
             in_log: |_, _| Verdict::Silent,
@@ -133,7 +136,7 @@ impl Rule {
     }
 
     pub const fn symptom(id: &'static str, what: &'static str) -> Self {
-        Self { role: Role::Symptom, ..Self::error(id, what, "") }
+        Self { role: Role::Symptom, fades: true, ..Self::error(id, what, "") }
     }
 }
 

@@ -46,7 +46,7 @@ static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
 /// The first group is kept, and the second is the secret.
 static BY_VALUE: LazyLock<Regex> = LazyLock::new(|| {
     constant_regex(
-        r"(?-u)(://[!$-.0-9;=A-Z_a-z~]*:)([!-.0-~]+)@|(K10[0-9a-f]{64}::)([!#-&(-~]+)|((?:Bearer |token starting with |/v3/import/))([A-Za-z0-9._~+/=:-]{8,})|()(LS0tLS1CRUdJTi(?:BF|BS|BQ|BP)[A-Za-z0-9+/=]{40,})",
+        r"(?-u)(://[!$-.0-9;=A-Z_a-z~]*:)([!-.0-~]+)@|(K10[0-9a-f]{64}::)([!#-&(-~]+)|((?:Bearer |token starting with |/v3/import/))([A-Za-z0-9._~+/=:-]{8,})|(EnvVar\{Name:\w*,Value:)([!-+.-~-]+)|(\x22--?(?:token|password|t)\x22, ?\x22)([!#-~]+)|((?i:_proxy)=\x22?[\w.-]+:)([!-.0-~]+)@|(\w:)([!-9;-?A-~]+)@tcp\(|()(LS0tLS1CRUdJTi(?:BF|BS|BQ|BP)[A-Za-z0-9+/=]{40,})",
     )
 });
 
@@ -158,7 +158,7 @@ impl Masker<'_> {
                 (assignment.get_match(), assignment.get(1).or(assignment.get(3)).map_or("", |key| key.as_str()));
             from = whole.end();
             let (before, rest) = (&line[..whole.start()], &line[from..]);
-            let secret = is_secret_key(key)
+            let secret = (is_secret_key(key) && !key.starts_with("v1."))
                 || (self.named_secret && key == "value")
                 || (self.holds_kubernetes_secret && matches!(key, "data" | "stringData"));
             let separator = assignment.get(2).map(|separator| separator.as_str());
@@ -267,6 +267,10 @@ mod tests {
             "client-key-data: S3CRET",
             "HTTPS_PROXY=http://user:p@S3CRET@proxy:3128",
             "rke2 agent --token S3CRET --debug",
+            "https_proxy=user:S3CRET@proxy:3128",
+            "[]EnvVar{EnvVar{Name:DB,Value:S3CRET,ValueFrom:nil,}}",
+            r#"["--token","S3CRET"]"#,
+            "user:S3CRET@tcp(db:3306)/k",
             "curl -H 'Authorization: Bearer S3CRET'",
             r#"msg="got {\"token\":\"S3CRET\"}""#,
             "-----BEGIN EC PRIVATE KEY-----\nS3CRET\n-----END EC PRIVATE KEY-----\nb: 1",
@@ -284,7 +288,7 @@ mod tests {
     #[test]
     fn what_only_sounds_secret_stays() {
         let text = "token-file: /t\nsecrets-encryption: true\nauthor: me\nsecretName: tls\nPasswordAuthentication no\n\
-                    cat: /etc/passwd: Is a directory\nserver: https://a.example:9345/x@y\ntoken: \"{{ input }}\"\n";
+                    cat: /etc/passwd: Is a directory\nwatch *v1.Secret: refused\nserver: https://a.example:9345/x@y\ntoken: \"{{ input }}\"\n";
         assert_eq!(mask(text), text);
     }
 

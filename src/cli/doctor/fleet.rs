@@ -125,7 +125,9 @@ fn gather(cluster: &Option<String>, visits: &[(&str, Visit)], examination: &mut 
         cases.extend(case.place.hosts.is_empty().then(|| of_cluster(case, host)));
         for node in &case.place.hosts {
             match by_node.get(&**node) {
-                Some((_, visit)) if visit.cleared.contains(&case.id()) && case.is_cause() => {}
+                Some((host, visit)) if visit.cleared.contains(&case.id()) && case.is_cause() => {
+                    cases.push(placed(&case.doubted(), vec![(*host).to_owned()], false))
+                }
                 found => {
                     cases.push(placed(case, vec![found.map_or(node.clone(), |(host, _)| (*host).to_owned())], false))
                 }

@@ -21,9 +21,7 @@ pub use node::NodeFacts;
 pub use peer::Peer;
 #[cfg(test)]
 pub use probes::{Etcd, Probe};
-pub use registry::Registries;
-#[cfg(test)]
-pub use registry::Registry;
+pub use registry::{Registries, Registry};
 pub use resolver::{Lookup, PodResolver};
 
 #[derive(Default)]

@@ -43,6 +43,7 @@ pub struct NodeFacts {
     pub etcd: Option<Etcd>,
     pub certificates: Vec<Found>,
     pub config: Config,
+    /// That of RKE2 and that of the system agent.
     pub environment: Vec<String>,
     pub registries: Registries,
     pub resolver: PodResolver,
@@ -64,6 +65,9 @@ impl NodeFacts {
         }
         let units = UNITS.map(|name| view.unit(&UnitName::service(name)).map(|unit| (name, unit)));
         facts.units = gaps.attempt("systemd's units", units.into_iter().collect());
+        if let Some(agent) = facts.units.get("rancher-system-agent") {
+            facts.environment = gaps.attempt("the system agent's environment", environment(view, agent));
+        }
         let connection = system_agent::server(view).and_then(|server| {
             server.map(|server| Way::test(view, format!("{}/ping", server.trim_end_matches('/')))).transpose()
         });
@@ -82,7 +86,7 @@ impl NodeFacts {
     fn add_node(&mut self, view: &View, node: &Node, gaps: &Gaps) {
         self.unit = gaps.attempt("RKE2's unit", view.unit(&node.unit));
         self.started = gaps.attempt("RKE2's unit", started(view, node));
-        self.environment = gaps.attempt("RKE2's environment", environment(view, &self.unit));
+        self.environment.extend(gaps.attempt("RKE2's environment", environment(view, &self.unit)));
         self.config = gaps.attempt("the configuration", Config::read(view, &node.config_file));
         self.probes = gaps.attempt("the probes", probes::run(view, node, &self.config));
         if self.failure("etcd").is_some() {
@@ -119,6 +123,11 @@ impl NodeFacts {
     /// Why a probe fails, if it does.
     pub fn failure(&self, probe: &str) -> Option<String> {
         self.probes.iter().find(|found| found.name == probe).and_then(Probe::complaint)
+    }
+
+    /// The ways to Rancher and the registries are tested without it, so their failure then proves nothing.
+    pub fn has_proxy(&self) -> bool {
+        self.environment.iter().any(|line| line.to_uppercase().contains("_PROXY="))
     }
 
     pub fn has_api(&self) -> bool {

@@ -28,6 +28,7 @@ pub struct Peer {
     pub host: String,
     /// In Kubernetes.
     pub name: String,
+    pub is_up: bool,
     pub cattle_id: Option<String>,
     /// Empty on a worker.
     pub critical: BTreeMap<String, String>,
@@ -59,6 +60,7 @@ impl Peer {
         Some(Self {
             host: host.to_owned(),
             name: node.name.clone().or(facts.config.text("node-name")).or(hostname).unwrap_or_else(|| host.to_owned()),
+            is_up: facts.unit.is_active(),
             cattle_id: facts.file("/etc/rancher/agent/cattle-id").filter(|id| !id.is_empty()).map(String::from),
             critical: critical.collect(),
             registries,

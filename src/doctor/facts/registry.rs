@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use serde_json::Value;
 
 use super::Way;
-use crate::host::{Halt, View};
+use crate::host::{Halt, Request, Trust, View};
 use crate::rancher::system_agent;
 use crate::rke2::Node;
 use crate::rke2::config::Config;
@@ -40,6 +40,7 @@ pub struct Registry {
     pub endpoints: Vec<Way>,
     /// Every endpoint fails, while the host answers plain HTTP.
     pub only_http: bool,
+    pub holds_sandbox_image: bool,
 }
 
 impl Registries {
@@ -52,11 +53,20 @@ impl Registries {
         let parsed = yaml::parse_bytes(&path, &view.read(&path)?.unwrap_or_default());
         let settings = parsed.as_ref().map(|root| root.to_json()).unwrap_or_default();
         // Older releases have no such folders, and the embedded mirror adds its own to them.
-        let in_folders = containerd?.is_some_and(|config| config.contains("config_path"));
+        let containerd = containerd?.unwrap_or_default();
+        let in_folders = containerd.contains("config_path");
         let generated = registries::generate(&settings, config.is_on("disable-default-registry-endpoint"));
         let on_disk = on_disk?;
         let effective = if in_folders { &on_disk } else { &generated };
-        let tried = private_hosts(&settings, &config).into_iter().map(|host| Registry::test(view, effective, host));
+        let tried = private_hosts(&settings, &config).into_iter().map(|host| {
+            let is_default = config.text("system-default-registry").as_ref() == Some(&host);
+            let holds_sandbox_image = is_default || containerd.contains(&format!("\"{host}/"));
+            Registry::test(
+                view,
+                effective,
+                Registry { host, endpoints: Vec::new(), only_http: false, holds_sandbox_image },
+            )
+        });
         Ok(Self {
             private: tried.collect::<Vec<_>>().into_iter().collect::<Result<_, _>>()?,
             expected: (in_folders && parsed.is_ok()).then_some(generated),
@@ -103,15 +113,14 @@ fn planned(view: &View, path: &str) -> Result<Option<Value>, Halt> {
 }
 
 impl Registry {
-    fn test(view: &View, folders: &Folders, host: String) -> Result<Self, Halt> {
-        let mut endpoints = Vec::new();
-        for url in registries::resolve(folders, &host) {
-            let way = endpoints.push_mut(Way::test(view, format!("{url}/"))?);
-            if way.failure.is_none() {
-                return Ok(Self { host, endpoints, only_http: false });
+    fn test(view: &View, folders: &Folders, mut registry: Self) -> Result<Self, Halt> {
+        for url in registries::resolve(folders, &registry.host) {
+            if registry.endpoints.push_mut(Way::test(view, format!("{url}/"))?).failure.is_none() {
+                return Ok(registry);
             }
         }
-        let only_http = Way::test(view, format!("http://{host}/v2/"))?.failure.is_none();
-        Ok(Self { host, endpoints, only_http })
+        // A TLS port may answer plain HTTP too, with 400.
+        let plain = view.http(&Request::nearby(format!("http://{}/v2/", registry.host), Trust::System))?;
+        Ok(Self { only_http: matches!(plain.status, Some(200 | 401)), ..registry })
     }
 }

@@ -24,6 +24,7 @@ pub use stream::each_line;
 
 /// Lines that one rule quotes.
 const QUOTED: usize = 3;
+const FADED_SECONDS: i64 = 3600;
 
 /// A line that is no fault, and tells one fault from another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -41,6 +42,7 @@ enum Meaning {
     Clue(Clue),
     Starting,
     Up,
+    Exited,
     PullBegun,
     PullEnded { succeeded: bool },
     RuntimePulled,
@@ -48,13 +50,14 @@ enum Meaning {
     Noise,
 }
 
-const EVENTS: [(&str, Meaning); 11] = [
+const EVENTS: [(&str, Meaning); 12] = [
     ("Using resolv.conf:", Meaning::Clue(Clue::PodResolver)),
     ("Using private registry config file", Meaning::Clue(Clue::RegistriesFile)),
     ("Running load balancer & !api-server", Meaning::Clue(Clue::Balancer)),
     ("/v3/connect/register", Meaning::Clue(Clue::FirstTunnel)),
     ("error loading CA cert for probe", Meaning::Clue(Clue::ProbeWithoutCa)),
     ("Starting rke2 | Starting k3s", Meaning::Starting),
+    ("rke2-server.service: | rke2-agent.service: & Failed with result", Meaning::Exited),
     ("is up and running", Meaning::Up),
     (r#"PullImage | Pulling runtime image & !returns | failed | Failed"#, Meaning::PullBegun),
     ("returns image reference | Successfully pulled image", Meaning::PullEnded { succeeded: true }),
@@ -79,7 +82,10 @@ static SIGNS: LazyLock<Signs<Meaning>> = LazyLock::new(|| {
 #[derive(Clone, Debug, Default)]
 pub struct Hit {
     pub count: u64,
-    pub last: Option<Timestamp>,
+    /// How often a line said again what an earlier one had.
+    pub repeats: u64,
+    first: Option<Timestamp>,
+    last: Option<Timestamp>,
     /// The latest that differ in more than their numbers.
     pub lines: Vec<String>,
     /// Hosts for a saved log, and the names of the logs for a live host.
@@ -95,16 +101,22 @@ impl Hit {
         self.lines.iter().any(|line| line.contains(fragment))
     }
 
+    /// Seconds from the first line to the last.
+    pub fn span(&self) -> i64 {
+        self.first.zip(self.last).map_or(0, |(first, last)| last.as_second() - first.as_second())
+    }
+
     fn absorb(&mut self, later: Self) {
         self.count += later.count;
-        self.last = later.last.max(self.last);
+        self.repeats += later.repeats;
+        (self.first, self.last) = (self.first.or(later.first), later.last.max(self.last));
         self.origins.extend(later.origins);
         self.restarted = false;
         self.of_own_image |= later.of_own_image;
         for line in later.lines {
             let shape = |text: &'_ str| text.bytes().filter(|byte| !byte.is_ascii_digit()).collect::<Vec<_>>();
             let new = shape(&line);
-            self.lines.retain(|old| shape(old) != new);
+            self.repeats += self.lines.extract_if(.., |old| shape(old) == new).count() as u64;
             self.lines.push(line);
         }
         self.lines.drain(..self.lines.len().saturating_sub(QUOTED));
@@ -143,6 +155,7 @@ pub struct Scanner {
     hits: IndexMap<Key, (&'static Rule, Hit)>,
     pulls: Pulls,
     digest: Digest,
+    exited: Option<Timestamp>,
     /// The last line that starts as one with a time does.
     last_line: String,
 }
@@ -155,6 +168,7 @@ impl Scanner {
             hits: IndexMap::new(),
             pulls: Pulls::default(),
             digest: Digest::default(),
+            exited: None,
             last_line: String::new(),
         }
     }
@@ -192,9 +206,13 @@ impl Scanner {
                 Meaning::Up => {
                     self.end(|(_, from, _), rule, hit| from == origin && (rule.blocks_start || hit.restarted))
                 }
+                Meaning::Exited => self.exited = line.time.max(self.exited),
                 Meaning::PullBegun => self.pulls.begin(origin, &line),
                 Meaning::PullEnded { succeeded } => self.end_pull(&line, succeeded),
-                Meaning::RuntimePulled => self.pulls.0.retain(|image, _| !image.contains("rke2-runtime")),
+                Meaning::RuntimePulled => {
+                    self.pulls.0.retain(|image, _| !image.contains("rke2-runtime"));
+                    self.end(|_, _, hit| hit.lines.iter().all(|line| line.contains("image from endpoint")));
+                }
             }
         }
     }
@@ -208,8 +226,17 @@ impl Scanner {
             false => (key, IndexSet::from([origin.to_owned()])),
         };
         let quoted = if self.digest.live { format!("{origin}: {}", line.message) } else { line.message.clone() };
-        let of_own_image = is_own_image(&line.message);
-        let one = Hit { of_own_image, count: 1, last: line.time, lines: vec![quoted], origins, restarted: false };
+        let of_own_image = image_in(&line.message).map_or(line.message.contains("/rancher/"), is_own_image);
+        let one = Hit {
+            of_own_image,
+            count: 1,
+            repeats: 0,
+            first: line.time,
+            last: line.time,
+            lines: vec![quoted],
+            origins,
+            restarted: false,
+        };
         self.hits.entry(key).or_insert_with(|| (rule, Hit::default())).1.absorb(one);
     }
 
@@ -230,10 +257,13 @@ impl Scanner {
     }
 
     pub fn finish(self) -> Digest {
-        let Self { calendar, hits, mut pulls, mut digest, last_line } = self;
+        let Self { calendar, hits, mut pulls, mut digest, exited, last_line } = self;
+        digest.end = digest.end.or(Line::parse(&last_line, calendar).time);
+        // containerd ends with RKE2.
+        pulls.0.retain(|_, pull| pull.started.is_none() || pull.started >= exited.max(digest.started));
         for ((id, _, image), (rule, hit)) in hits {
-            let age = hit.last.map_or(0, |last| calendar.now.as_second() - last.as_second());
-            if !digest.live || age <= rule.fresh_for {
+            let age = hit.last.zip(digest.end).map_or(0, |(last, end)| end.as_second() - last.as_second());
+            if if digest.live { age <= rule.fresh_for } else { age <= FADED_SECONDS || !rule.fades } {
                 // The next attempt at a pull that has failed is not progress.
                 image.iter().for_each(|image| pulls.end(image));
                 digest.hits.entry(id).or_default().absorb(hit);
@@ -241,7 +271,6 @@ impl Scanner {
         }
         digest.hits.retain(|id, hit| rules::by_id(id).is_some_and(|rule| hit.count >= rule.at_least));
         digest.recovered.retain(|id| !digest.hits.contains_key(id));
-        digest.end = digest.end.or(Line::parse(&last_line, calendar).time);
         Digest { pulls: pulls.0.into_values().collect(), ..digest }
     }
 }

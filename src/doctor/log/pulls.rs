@@ -25,18 +25,18 @@ pub struct Pulls(pub IndexMap<String, Pull>);
 pub fn image_in(message: &str) -> Option<&str> {
     static IMAGE: LazyLock<Regex> = LazyLock::new(|| {
         constant_regex(
-            r#"(?:PullImage "|(?:pull|pulling|unpack) image "|(?:runtime|cancel pulling) image )([\w][\w.:/@-]*\w)"#,
+            r#"(?:PullImage "|(?:pull|pulling|unpack) image "|(?:runtime|cancel pulling|get) image )([\w][\w.:/@-]*\w)"#,
         )
     });
-    let image = IMAGE.captures(message)?.get(1)?.as_str();
+    let image = IMAGE.captures(message)?.get(1).map(|found| found.as_str()).filter(|word| *word != "from")?;
     Some(
         ["index.docker.io/", "docker.io/", "library/"].iter().fold(image, |rest, usual| rest.trim_start_matches(usual)),
     )
 }
 
-/// Whether a text names an image of RKE2 or Rancher, as opposed to a workload's.
-pub fn is_own_image(text: &str) -> bool {
-    text.contains("rancher/")
+/// Whether RKE2 or Rancher needs the image, as opposed to a workload.
+pub fn is_own_image(image: &str) -> bool {
+    ["rancher/", "rke2", "hardened-", "etcd:", "pause:"].iter().any(|mark| image.contains(mark))
 }
 
 impl Pulls {

@@ -50,6 +50,7 @@ pub const RULES: &[Rule] = &[
     Rule {
         signs: &["certificate has expired & :9345 | :6444/ | 6443/cacerts"],
         on_node: |facts, _| in_state(facts, Kind::Supervisor, Validity::Expired),
+        ended_by: &["is up and running"],
         explains: &["supervisor-down", "rke2-not-up"],
         playbooks: ROTATE,
         ..Rule::error(
@@ -61,7 +62,7 @@ pub const RULES: &[Rule] = &[
     Rule {
         signs: &[
             // Those of a registry, of Rancher or of a webhook are for other rules.
-            r"certificate has expired & !/v2/ | ull image | PullImage | Kubernetes cluster | webhook | Server certificate | securely connect & ~:(6443|2379|2380|10250)|^(?:[^/]|/[^/])*$",
+            r"certificate has expired & !/v2/ | ull image | PullImage | Kubernetes cluster | webhook | Server certificate | securely connect | steve | to proxy | machine-plan & ~:(6443|2379|2380|10250)|^(?:[^/]|/[^/])*$",
             "CertificateExpirationWarning | certificates require attention & expired at",
             "certificate & expired at 2",
         ],
@@ -243,6 +244,7 @@ mod tests {
             ("leaf-cert-expired", Log(x509!("https://127.0.0.1:6443/api", "after")), Log(x509!("https://registry.example.com/v2/", "after"))),
             ("leaf-cert-expired", Log(x509!("", "after")), Log(x509!("https://charts.example.com/index.yaml", "after"))),
             ("leaf-cert-expired", Node(|it| valid(it, Owner::Server, -9, -1), ""), Node(|it| valid(it, Owner::Legacy, -9, -1), "")),
+            ("leaf-cert-expired", Log(x509!("", "after")), Log("Failed to dial steve aggregation server: x509: certificate has expired")),
             ("ca-cert-expired", Node(|it| valid(it, Owner::Authority, -9, -1), ""), Node(|it| valid(it, Owner::Server, -9, -1), "")),
             ("own-cert-expired", Node(|it| valid(it, Owner::Operator, -9, -1), ""), Node(|it| valid(it, Owner::Operator, -9, 99), "")),
             ("cert-files-damaged", Log("Error: certificate and key must be supplied as a pair"), Node(|it| valid(it, Owner::Server, -9, 99), "must be supplied as a pair")),

@@ -8,7 +8,7 @@ use crate::doctor::rule::{Rule, Sighting, Verdict};
 pub const RULES: &[Rule] = &[
     Rule {
         signs: &[
-            "kubelet has disk pressure | NodeHasDiskPressure | failed to garbage collect required amount of images",
+            "kubelet has disk pressure | NodeHasDiskPressure | ailed to garbage collect required amount of images",
             "low on resource | Eviction manager: | eviction manager: | Attempting to reclaim & ephemeral-storage",
             "node had condition & DiskPressure",
             "no space left on device | No space left on device & !inotify | watch | cgroup | keyring",
@@ -103,14 +103,16 @@ pub const RULES: &[Rule] = &[
 ];
 
 fn disk(facts: &NodeFacts, hit: Option<&Hit>) -> Verdict {
-    let out_of_inodes = |space: &Space| space.free_inodes < space.inodes / 100;
+    if let Some((place, space)) = facts.disks.iter().find(|(_, space)| space.free_inodes < space.inodes / 100) {
+        let line = format!("{place}: {} of {} inodes are free", space.free_inodes, space.inodes);
+        // XFS takes its inodes from the free space.
+        if space.percent_free() >= PRESSURE_PERCENT.start {
+            return Verdict::Seen(Sighting::of([line]).saying("The disk has run out of inodes"));
+        }
+    }
     let low = |(_, space): &&(String, Space)| space.percent_free() < PRESSURE_PERCENT.end;
     let Some((place, space)) = facts.disks.iter().filter(low).min_by_key(|(_, space)| space.percent_free()) else {
-        let exhausted = facts.disks.iter().filter(|(_, space)| out_of_inodes(space));
-        let lines = exhausted
-            .map(|(place, space)| format!("{place}: {} of {} inodes are free", space.free_inodes, space.inodes));
-        let verdict = if facts.disks.is_empty() { Verdict::Silent } else { Verdict::decided_by(lines) };
-        return verdict.map(|seen| seen.saying("The disk has run out of inodes"));
+        return if facts.disks.is_empty() { Verdict::Silent } else { Verdict::Clear };
     };
     // The thresholds can be configured, so on a large disk only the kubelet can say that they are met.
     let full = space.percent_free() < PRESSURE_PERCENT.start && space.available.0 < 100 << 20;
@@ -141,7 +143,7 @@ mod tests {
         check(RULES, &[
             ("disk-pressure", Log(EVICTING), Log("\"Eviction manager: attempting to reclaim\" resourceName=\"memory\"")),
             ("disk-pressure", Node(|it| free(it, 1, 500), ""), Node(|it| free(it, 50, 500), EVICTING)),
-            ("disk-pressure", Node(|it| free(it, 50, 0), ""), Log("invalid capacity 0 on image filesystem\nkubelet has no disk pressure")),
+            ("disk-pressure", Node(|it| free(it, 10, 0), ""), Log("invalid capacity 0 on image filesystem\nkubelet has no disk pressure")),
             ("disk-pressure", Cluster(|it| it.nodes.push(("n".into(), vec!["DiskPressure=True".into()])), ""), Log("inotify_add_watch /a: no space left on device")),
             ("inotify-limit", Log("failed to create fsnotify watcher: too many open files"), Log("accept4: too many open files")),
             ("cis-prerequisites", Log("level=fatal msg=\"missing required: user: unknown user etcd\""), Log("level=warning msg=\"not running in CIS mode\"")),

@@ -67,6 +67,7 @@ pub const RULES: &[Rule] = &[
         among_peers: |peers| {
             let servers: Vec<&Peer> = peers.iter().copied().filter(|peer| !peer.critical.is_empty()).collect();
             odd_ones_out(&servers, |peer| &peer.critical, true)
+                .map(|seen| seen.warning_unless(servers.iter().any(|it| !it.is_up)))
         },
         ..Rule::at_start(
             "critical-config-mismatch",

@@ -190,8 +190,11 @@ fn search_domain_in_pod(digest: &Digest, _: Option<&Hit>) -> Verdict {
         let host = line.find("https://").map(|at| host_of(&line[at..]));
         host.is_some_and(|host| !host.split(':').next().unwrap_or_default().contains(char::is_alphabetic))
     };
-    let reached_a_host = failure.says("refused") || failure.says("No route") || failure.lines.iter().any(by_address);
-    let sighting = inherited.filter(|_| !reached_a_host).map(|domain| {
+    let looks_like_dns = !failure.says("accessible (")
+        || ["resolve", "Resolving", "imed out", "imeout", "404", "lookup", "name resolution"]
+            .iter()
+            .any(|word| failure.says(word));
+    let sighting = inherited.filter(|_| looks_like_dns && !failure.lines.iter().any(by_address)).map(|domain| {
         let mut sighting = blaming(domain, line.to_owned());
         sighting.evidence.extend(failure.lines.iter().cloned());
         sighting
@@ -229,7 +232,7 @@ mod tests {
     fn cases() {
         check(RULES, &[
             ("dns-search-domain", Log(agent!("local", "https://r.example/ping is not accessible (Could not resolve host: r.example)")), Log(agent!("", "https://r.example/ping is not accessible (Could not resolve host)"))),
-            ("dns-search-domain", Log(agent!("corp.example", "Timed out waiting for https://r.example/ping")), Log(agent!("local", "https://r.example/ping is not accessible (Connection refused)"))),
+            ("dns-search-domain", Log(agent!("corp.example", "Timed out waiting for https://r.example/ping")), Log(agent!("local", "https://r.example/ping is not accessible (returned error: 503)"))),
             ("dns-search-domain", Log(agent!("corp.example", "https://r.example/ping is not accessible (returned error: 404)")), Log(agent!("local", "Timed out waiting for https://192.0.2.1/ping"))),
             ("dns-search-domain", Node(|it| it.resolver.lookups.push(("a".into(), Lookup::Wildcard)), ""), Node(|it| it.resolver.lookups.push(("a".into(), Lookup::Sound)), "")),
             ("coredns-loop", Log("[FATAL] plugin/loop: Loop (127.0.0.1:5 -> :53) detected for zone \".\""), Log("[ERROR] plugin/errors: 2 example. A: read udp: i/o timeout")),

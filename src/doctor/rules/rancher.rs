@@ -6,8 +6,9 @@ use crate::doctor::rule::{Rule, Sighting, Verdict};
 use crate::rancher::checksum;
 
 const AGENTS: &[&str] = &["upgrader-failing", "cluster-agent-down", "system-agent-down"];
-/// What each agent logs once it has reached Rancher.
-pub const CONNECTED: &[&str] = &["Connected to proxy | Starting steve aggregation client | updated plan secret"];
+pub const CLUSTER_AGENT_CONNECTED: &str = "Connected to proxy | Starting steve aggregation client";
+/// It logs this for a plan that has failed too, so it shows no more than that it reaches Rancher.
+pub const SYSTEM_AGENT_CONNECTED: &str = "updated plan secret";
 const CURE_THEN_AGENT: &[&str] = &["rancher-ca", "cluster-agent-fix"];
 
 pub const RULES: &[Rule] = &[
@@ -19,7 +20,7 @@ pub const RULES: &[Rule] = &[
             "CA Data in provided kubeconfig was empty while strict verify was enabled",
             "failed to load system roots and no roots provided",
         ],
-        ended_by: CONNECTED,
+        ended_by: &[CLUSTER_AGENT_CONNECTED],
         in_cluster: |facts, hit| match facts.cacerts.as_deref() {
             Some("") if facts.strict || hit.is_some() => {
                 Verdict::Seen(Sighting::of(["Rancher serves an empty cacerts".into()]))
@@ -41,7 +42,7 @@ pub const RULES: &[Rule] = &[
             "does not match given --ca-checksum | does not match given -ca-checksum | does not match given —ca-checksum",
             "mv: & serverca & Read-only file system",
         ],
-        ended_by: CONNECTED,
+        ended_by: &[CLUSTER_AGENT_CONNECTED],
         in_cluster: stale_checksum,
         explains: AGENTS,
         playbooks: &["cluster-agent-fix"],
@@ -53,12 +54,13 @@ pub const RULES: &[Rule] = &[
     },
     Rule {
         signs: &[
-            "error while connecting to Kubernetes cluster & x509:",
+            "error while connecting to Kubernetes cluster | steve aggregation | Failed to connect to proxy | machine-plan & x509: & !:9345 | :6443",
+            "curl: (60)",
             "Could not securely connect to | Certificate chain is not complete | Server certificate is not valid",
             "does not contain correct DNS and/or IP address entries | does not look like an x509 certificate",
         ],
-        ended_by: CONNECTED,
-        explains: AGENTS,
+        ended_by: &[CLUSTER_AGENT_CONNECTED, SYSTEM_AGENT_CONNECTED, "Successfully tested Rancher connection"],
+        explains: &["rancher-unreachable", "upgrader-failing", "cluster-agent-down", "system-agent-down"],
         ..Rule::error(
             "rancher-cert-untrusted",
             "An agent does not trust the certificate that Rancher serves",
@@ -71,10 +73,9 @@ pub const RULES: &[Rule] = &[
             "Timed out waiting for & /ping",
             "000 received while testing Rancher connection",
         ],
-        ended_by: &["/ping is accessible | Connected to proxy"],
+        ended_by: &["/ping is accessible | Connected to proxy | Successfully tested Rancher connection"],
         on_node: |facts, _| {
-            let proxied = facts.environment.iter().any(|line| line.to_uppercase().contains("_PROXY="));
-            let complaint = facts.rancher.as_ref().and_then(Way::complaint).filter(|_| !proxied);
+            let complaint = facts.rancher.as_ref().and_then(Way::complaint).filter(|_| !facts.has_proxy());
             Verdict::shown_by(complaint).map(|seen| seen.saying("Rancher cannot be reached from the node"))
         },
         in_log: |_, hit| hit.map(|hit| Sighting::default().saying(why_unreachable(hit))).into(),
@@ -91,6 +92,7 @@ pub const RULES: &[Rule] = &[
         signs: &["Failed to dial steve aggregation server", "Failed to connect to proxy"],
         // The second tunnel logs nothing when it is back, and is tried every few seconds while it is not.
         fresh_for: 90,
+        fades: true,
         ended_by: &["Connected to proxy"],
         in_log: tunnel,
         cluster_wide: true,
@@ -119,7 +121,7 @@ pub const RULES: &[Rule] = &[
             "error while connecting to Kubernetes cluster & provide credentials | Unauthorized",
             "rancher2_connection_info.json & no such file",
         ],
-        ended_by: CONNECTED,
+        ended_by: &[SYSTEM_AGENT_CONNECTED],
         explains: &["system-agent-down"],
         ..Rule::error(
             "system-agent-rejected",
@@ -128,7 +130,9 @@ pub const RULES: &[Rule] = &[
         )
     },
     Rule {
-        signs: &["system-agent-upgrader & Error | Failed | failed | BackoffLimitExceeded | CrashLoopBackOff | [FATAL]"],
+        signs: &[
+            "system-agent-upgrader & Error | Failed | failed | BackoffLimitExceeded | CrashLoopBackOff | [FATAL] & !NotFound | not found | ContainerStatus | olume",
+        ],
         on_node: |_, _| Verdict::Clear,
         in_cluster: |facts, _| {
             let of = |phase: &'static str| facts.of(Workload::Upgrader).filter(move |pod| pod.phase == phase);
@@ -186,7 +190,7 @@ fn stale_checksum(facts: &ClusterFacts, hit: Option<&Hit>) -> Verdict {
 fn why_unreachable(hit: &Hit) -> &'static str {
     match () {
         _ if hit.says("resolve") || hit.says("Resolving") => "Rancher's name does not resolve in a pod",
-        _ if hit.says("refused") => "Rancher's address refuses the connection",
+        _ if hit.says("refused") || hit.says("connect to server") => "Rancher's address refuses the connection",
         _ if hit.says("imed out") => "The connection to Rancher times out",
         _ if hit.says("404") => "Another server than Rancher answers at its address",
         _ => "Rancher cannot be reached",
@@ -232,6 +236,10 @@ mod tests {
             ("system-agent-rejected", Log("level=fatal msg=\"error while connecting to Kubernetes cluster: the server has asked for the client to provide credentials\""), Log("error while connecting to Kubernetes cluster: EOF")),
             ("upgrader-failing", Log("apply-system-agent-upgrader-on-a-with-1-x   0/1   Error   0   2m"), Log("apply-system-agent-upgrader-on-a-with-1-x   0/1   Completed   0   2m")),
             ("upgrader-failing", Cluster(|it| pod(it, Workload::Upgrader, "Failed", false), ""), Cluster(|it| { pod(it, Workload::Upgrader, "Failed", false); pod(it, Workload::Upgrader, "Succeeded", false) }, "")),
+            ("upgrader-failing", Log("Job apply-system-agent-upgrader-on-a: BackoffLimitExceeded"), Log("\"ContainerStatus from runtime service failed\" err=\"NotFound\" pod=\"apply-system-agent-upgrader-on-a\"")),
+            ("rancher-cert-untrusted", Log("Failed to dial steve aggregation server: x509: certificate has expired"), Log("Failed to connect to proxy: x509: unknown authority url=wss://a:9345")),
+            ("rancher-cert-untrusted", Log("curl: (60) SSL certificate problem\n000 received while testing Rancher connection"), Log("curl: (7) Failed to connect")),
+            ("cluster-agent-tunnel", Log("Failed to dial steve aggregation server"), Log("time=\"2026-01-01T00:00:00Z\" Failed to dial steve aggregation server\ntime=\"2026-01-06T00:00:00Z\" x")),
             ("duplicate-cattle-id", Peers(|it| it.cattle_id = Some("of b".into())), Peers(|it| it.cattle_id = None)),
             ("not-a-node", Node(|it| it.node = None, ""), Node(|_| (), "")),
         ]);

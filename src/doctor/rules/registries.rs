@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::doctor::Severity;
-use crate::doctor::facts::{NodeFacts, Registries, Way};
+use crate::doctor::facts::{NodeFacts, Registries, Registry, Way};
 use crate::doctor::log::{Clue, Digest, Hit, Pull, is_own_image};
 use crate::doctor::rule::{Input, Role, Rule, Sighting, Standing, Verdict};
 use crate::rke2::registries::{HostsFile, host_of, resolve};
@@ -14,8 +14,8 @@ const PULLS: &[&str] = &["pull-failing"];
 pub const RULES: &[Rule] = &[
     Rule {
         signs: &[
-            "server gave HTTP response to HTTPS client & !/healthz | /readyz | /metrics | :10250",
-            "Failed to get image from endpoint & https:// & :443: connect: connection refused",
+            "server gave HTTP response to HTTPS client & !/healthz | /readyz | /metrics | :10250 | webhook | .svc:",
+            "Failed to get image from endpoint & https:// & :443: connect: connection refused & !docker.io | quay.io | gcr.io | ghcr.io | k8s.io | rancher.com | suse.com",
         ],
         on_node: plain_http,
         in_log: |_, hit| hit.and_then(logged_registry).map(|host| over_https(&host, None)).into(),
@@ -28,7 +28,7 @@ pub const RULES: &[Rule] = &[
         )
     },
     Rule {
-        signs: &["x509: & ull image | PullImage | unpack image | get image from endpoint | trying next host | /v2/"],
+        signs: &["x509: & ull image | PullImage | unpack image | get image | trying next host | /v2/"],
         on_node: mild_for_a_workload,
         explains: PULLS,
         ..Rule::error(
@@ -62,7 +62,7 @@ pub const RULES: &[Rule] = &[
     },
     Rule {
         signs: &[
-            "ull image | PullImage | unpack image | get image from endpoint & no such host | connection refused | i/o timeout | no route to host | network is unreachable | server misbehaving",
+            "ull image | PullImage | unpack image | get image & no such host | connection refused | i/o timeout | no route to host | network is unreachable | server misbehaving",
             "cancel pulling image",
         ],
         on_node: unreachable,
@@ -136,7 +136,8 @@ pub const RULES: &[Rule] = &[
 fn logged_registry(hit: &Hit) -> Option<String> {
     let named = |line: &String| {
         let before = &line[..line.rfind("server gave").unwrap_or(line.len())];
-        let url = before[before.rfind("https://")? + 8..].split(['/', '"', ' ', '\\']).next();
+        let url =
+            before[before.rfind("https://")? + 8..].split_once("/v2").and_then(|(host, _)| host.split('/').next());
         url.filter(|host| host.chars().all(|c| c.is_ascii_alphanumeric() || "[]:.-_".contains(c))).map(String::from)
     };
     hit.lines.iter().rev().find_map(named)
@@ -159,7 +160,9 @@ fn over_https(host: &str, registries: Option<&Registries>) -> Sighting {
 
 fn plain_http(facts: &NodeFacts, hit: Option<&Hit>) -> Verdict {
     let (registries, latent) = (&facts.registries, !hit.is_some_and(|hit| hit.of_own_image));
-    if let Some(found) = registries.private.iter().find(|registry| registry.only_http) {
+    // A registry that only serves as a mirror is never asked for by its own name.
+    let in_use = |registry: &&Registry| registry.holds_sandbox_image || hit.is_some_and(|hit| hit.says(&registry.host));
+    if let Some(found) = registries.private.iter().filter(in_use).find(|registry| registry.only_http) {
         let tried: Vec<&str> = found.endpoints.iter().map(|way| &*way.url).collect();
         let evidence =
             vec![format!("containerd tries only {}, and http://{}/v2/ answers", tried.join(", "), found.host)];
@@ -180,9 +183,7 @@ fn mild_for_a_workload(_: &NodeFacts, hit: Option<&Hit>) -> Verdict {
 }
 
 fn unreachable(facts: &NodeFacts, hit: Option<&Hit>) -> Verdict {
-    // The test goes direct, where containerd might use a proxy.
-    let proxied = facts.environment.iter().any(|line| line.to_uppercase().contains("_PROXY="));
-    let dead = facts.registries.private.iter().filter(|registry| !registry.only_http && !proxied);
+    let dead = facts.registries.private.iter().filter(|registry| !registry.only_http && !facts.has_proxy());
     let dead = dead.filter(|registry| registry.endpoints.iter().all(|way| way.failure.is_some()));
     let complaints = dead.flat_map(|registry| &registry.endpoints).filter_map(Way::complaint);
     Verdict::shown_by(complaints)
@@ -199,11 +200,13 @@ fn pulling(digest: &Digest, _: Option<&Hit>) -> Verdict {
     /// On a live node, a shorter pull that holds nothing up is routine.
     const ROUTINE_SECONDS: u64 = 120;
     let seconds = |started: Option<jiff::Timestamp>| u64::try_from(digest.end?.as_second() - started?.as_second()).ok();
-    let is_own = |image: &str| !digest.live || is_own_image(image);
-    let notable =
-        digest.pulls.iter().filter(|pull| is_own(&pull.image) || seconds(pull.started) >= Some(ROUTINE_SECONDS));
+
+    let notable = digest
+        .pulls
+        .iter()
+        .filter(|pull| !digest.live || is_own_image(&pull.image) || seconds(pull.started) >= Some(ROUTINE_SECONDS));
     let notable: Vec<_> = notable.collect();
-    let Some(first) = notable.iter().find(|pull| is_own(&pull.image)).or(notable.first()) else {
+    let Some(first) = notable.iter().find(|pull| is_own_image(&pull.image)).or(notable.first()) else {
         return Verdict::Clear;
     };
     let line = |pull: &&Pull| match seconds(pull.started).filter(|seconds| *seconds > 0) {
@@ -212,7 +215,7 @@ fn pulling(digest: &Digest, _: Option<&Hit>) -> Verdict {
     };
     let mut sighting = Sighting::of(notable.iter().map(line)).saying(format!("{} is still being pulled", first.image));
     sighting.nodes.extend((!digest.live).then(|| first.origin.clone()));
-    Verdict::Seen(if is_own(&first.image) { sighting } else { sighting.milder(Severity::Info) })
+    Verdict::Seen(if is_own_image(&first.image) { sighting } else { sighting.milder(Severity::Info) })
 }
 
 fn malformed(facts: &NodeFacts, _: Option<&Hit>) -> Verdict {
@@ -255,7 +258,6 @@ mod tests {
     use super::super::cases::Given::{Log, Node, Peers};
     use super::super::cases::check;
     use super::*;
-    use crate::doctor::facts::Registry;
     use crate::rke2::registries::generate;
 
     macro_rules! failed {
@@ -277,7 +279,12 @@ mod tests {
 
     fn dead(facts: &mut NodeFacts, only_http: bool) {
         let endpoints = vec![Way { url: "https://r:5000/v2/".into(), failure: Some("no".into()) }];
-        facts.registries.private.push(Registry { host: "r:5000".into(), endpoints, only_http });
+        facts.registries.private.push(Registry {
+            host: "r:5000".into(),
+            endpoints,
+            only_http,
+            holds_sandbox_image: true,
+        });
     }
 
     #[rustfmt::skip]
@@ -286,6 +293,10 @@ mod tests {
         check(RULES, &[
             ("registry-http-mismatch", Log(HTTP), Node(|it| mirrored(it, true), HTTP)),
             ("registry-http-mismatch", Node(|it| dead(it, true), ""), Log(concat!(failed!("server gave HTTP response to HTTPS client"), "\nPullImage \"r:5000/rancher/etcd:1\" returns image reference"))),
+            ("registry-http-mismatch", Log("Failed to get image from endpoint: Get \"https://r/v2/\": dial tcp 192.0.2.1:443: connect: connection refused"), Log("Failed to get image from endpoint: Get \"https://index.docker.io/v2/\": dial tcp 192.0.2.1:443: connect: connection refused")),
+            ("registry-http-mismatch", Log("http: server gave HTTP response to HTTPS client"), Log("failed calling webhook: Post \"https://a.svc:443/x\": server gave HTTP response to HTTPS client")),
+            ("registry-http-mismatch", Node(|it| dead(it, true), HTTP), Node(|it| { dead(it, true); it.registries.private[0].holds_sandbox_image = false }, "")),
+            ("image-pull-slow", Log("PullImage \"app:1\""), Log("time=\"2026-01-01T00:00:00Z\" PullImage \"etcd:1\"\n2026-01-02T00:00:00Z a systemd[1]: rke2-server.service: Failed with result 'oom-kill'")),
             ("registry-tls", Log(failed!("x509: certificate signed by unknown authority")), Log("Get \"https://a:6443\": x509: certificate signed by unknown authority")),
             ("registry-rate-limit", Log(failed!("429 Too Many Requests - Server message: toomanyrequests")), Log("GET /api: 429 Too Many Requests")),
             ("registry-login-refused", Log(failed!("pull access denied, repository does not exist")), Log("https://127.0.0.1:6444/cacerts: 401 Unauthorized")),

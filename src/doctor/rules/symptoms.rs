@@ -1,5 +1,6 @@
 //! What failures look like, whatever their cause. Each leads to the next through `explains`.
 
+use super::rancher::{CLUSTER_AGENT_CONNECTED, SYSTEM_AGENT_CONNECTED};
 use crate::doctor::Severity;
 use crate::doctor::facts::{ClusterFacts, NodeFacts, Pod, Workload};
 use crate::doctor::log::{Digest, Hit};
@@ -18,12 +19,12 @@ const fn of_start(id: &'static str, what: &'static str) -> Rule {
 pub const RULES: &[Rule] = &[
     Rule {
         signs: &[
-            "failed to pull and unpack image | Failed to pull image | failed to pull image | failed to get runtime image | Failed to get image from endpoint | ErrImagePull | ImagePullBackOff",
+            "failed to pull and unpack image | Failed to pull image | failed to pull image | failed to get runtime image | ailed to get image | ErrImagePull | ImagePullBackOff",
         ],
         on_node: |_, hit| {
             if hit.is_some_and(|hit| hit.of_own_image) { Verdict::Silent } else { Verdict::Clear }
         },
-        explains: &["etcd-down", "cni-down", "coredns-down"],
+        explains: &["etcd-down", "cni-down", "coredns-down", "plan-failing"],
         ..Rule::symptom("pull-failing", "Image pulls fail")
     },
     Rule {
@@ -37,7 +38,9 @@ pub const RULES: &[Rule] = &[
         ..of_start("etcd-down", "etcd is not running")
     },
     Rule {
-        signs: &["etcdserver: no leader | etcdserver: request timed out"],
+        signs: &[
+            "etcdserver: no leader | etcdserver: request timed out | /health false | RAFT NO LEADER | prober detected unhealthy",
+        ],
         on_node: |facts, _| etcd_in(facts, |health| health == Some(Health::Running)),
         explains: &["api-down"],
         cluster_wide: true,
@@ -48,6 +51,7 @@ pub const RULES: &[Rule] = &[
             "Waiting for API server to become available | Pod for kube-apiserver not synced",
             "6443 & connection refused | was refused",
         ],
+        ended_by: &["Successfully registered node | Kube API server is now running"],
         on_node: |facts, _| failing(facts, facts.failure("kube-apiserver")),
         explains: &["rke2-not-up", "leader-election-lost", "components-failing", "node-not-ready"],
         ..of_start("api-down", "The API server does not answer")
@@ -67,6 +71,16 @@ pub const RULES: &[Rule] = &[
         ..of_start("rke2-not-up", "RKE2 has not come up")
     },
     Rule {
+        // Both are routine for a moment.
+        signs: &["Remotedialer proxy error | Waiting to retrieve kube-proxy configuration"],
+        ended_by: &["Connected to proxy"],
+        in_log: |_, hit| {
+            if hit.is_some_and(|hit| hit.count > 20 && hit.span() > START_SECONDS) {
+                Verdict::Silent
+            } else {
+                Verdict::Clear
+            }
+        },
         on_node: |facts, _| failing(facts, facts.failure("supervisor")),
         ..of_start("supervisor-down", "The supervisor does not answer")
     },
@@ -127,11 +141,16 @@ pub const RULES: &[Rule] = &[
     },
     Rule {
         signs: &["rancher-system-agent.service: & Failed with result | status=1/FAILURE"],
+        ended_by: &[SYSTEM_AGENT_CONNECTED],
         on_node: |facts, _| {
             let unit = facts.units.get("rancher-system-agent").filter(|unit| unit.is_enabled() && !unit.is_active());
             Verdict::decided_by(unit.map(|unit| format!("rancher-system-agent is {}", unit.state())))
         },
         ..Rule::symptom("system-agent-down", "The system agent is not running")
+    },
+    Rule {
+        signs: &["error executing instruction"],
+        ..Rule::symptom("plan-failing", "Rancher's plan fails on the node")
     },
     Rule {
         signs: &["aiting for probes | aiting on probes"],
@@ -146,7 +165,8 @@ pub const RULES: &[Rule] = &[
             r#"level=fatal | level=panic | [FATAL] | FATA[ | "level":"fatal" | "level":"panic" | panic: | fatal error: "#,
             r".go: & ~(^| )F\d{4} \d\d:",
         ],
-        ended_by: super::rancher::CONNECTED,
+        ended_by: &[CLUSTER_AGENT_CONNECTED],
+        fades: false,
         blocks_start: true,
         on_node: |facts, hit| {
             let from = |log: &str| hit.is_some_and(|hit| hit.origins.iter().any(|origin| origin.starts_with(log)));
@@ -168,13 +188,13 @@ pub const RULES: &[Rule] = &[
     },
     Rule {
         signs: &[r#"level=error | ERROR: | [ERROR] | ERRO[ | "level":"error""#, r".go: & ~(^| )E\d{4} \d\d:"],
-        ended_by: super::rancher::CONNECTED,
+        ended_by: &[CLUSTER_AGENT_CONNECTED],
         blocks_start: true,
         on_node: as_evidence,
         in_cluster: as_evidence_of_pods,
         in_log: |_, hit| {
             // Healthy Kubernetes components log errors all day. Rancher's programs do not repeat theirs for nothing.
-            let insists = |hit: &Hit| hit.says("ERROR") || (hit.count >= 3 && hit.says("level=error"));
+            let insists = |hit: &Hit| hit.says("ERROR") || (hit.repeats >= 2 && hit.says("level=error"));
             hit.map(|hit| Sighting::default().milder(if insists(hit) { Severity::Error } else { Severity::Warning }))
                 .into()
         },
@@ -256,6 +276,9 @@ mod tests {
             ("cluster-agent-down", Log("waiting for cluster agent to connect"), Cluster(|it| pod(it, Workload::ClusterAgent, "Running", true), "")),
             ("fleet-agent-down", Cluster(|it| pod(it, Workload::FleetAgent, "Running", false), ""), Cluster(|_| (), "")),
             ("system-agent-down", Node(|it| drop(it.units.insert("rancher-system-agent", unit("failed"))), ""), healthy()),
+            ("plan-failing", Log("error executing instruction 0: exit status 1\nupdated plan secret"), Log("updated plan secret")),
+            ("fatal-line", Log("level=fatal msg=x\nupdated plan secret"), Log("level=fatal msg=x\nrke2 is up and running")),
+            ("api-down", Log("127.0.0.1:6443: connection refused"), Log("127.0.0.1:6443: connection refused\nSuccessfully registered node")),
             ("probes-waiting", Log("waiting for probes: calico"), Node(|it| fail(it, "supervisor"), "")),
             ("fatal-line", Log("level=fatal msg=\"new\""), Node(|_| (), "level=fatal msg=\"new\"")),
             ("error-line", Log("E1201 04:00:00.1 1 a.go:1] new"), Log("I1201 04:00:00.1 1 a.go:1] new")),
@@ -264,7 +287,10 @@ mod tests {
 
     #[test]
     fn noise_is_no_finding() {
-        for sign in NOISE {
+        let routine = ["Remotedialer proxy error", "Waiting to retrieve kube-proxy configuration"];
+        let lasting: String = (10..40).map(|minute| format!("2026-01-01T00:{minute}:00Z {}\n", routine[0])).collect();
+        assert_eq!(Log(lasting.leak()).diagnosis(), "error unexplained-failure");
+        for sign in NOISE.iter().chain(&routine) {
             let line = format!("level=error msg=\"{}\"\n", sign.replace(" & ", " ")).repeat(5);
             assert_eq!(Log(line.leak()).diagnosis(), "", "{sign}");
         }
