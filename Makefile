@@ -1,8 +1,8 @@
 # The lab needs root; its script calls sudo itself.
 LAB := tests/lab/lab
-SCRIPTS := .ci/run $(LAB) $(wildcard tests/*.sh tests/lab/*/*.sh src/*/*.sh playbooks/parts/*.sh)
+SCRIPTS := .ci/run $(LAB) $(wildcard packaging/*.sh benches/*.sh tests/*.sh tests/cluster/*.sh tests/lab/*/*.sh src/*/*.sh playbooks/parts/*.sh)
 
-.PHONY: demo test lint tools
+.PHONY: deb demo lint test test-installs tools
 
 demo: tools
 	cargo build --release --locked
@@ -11,6 +11,12 @@ demo: tools
 test: tools
 	cargo test --locked --features lab --lib --test cli
 	trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; cargo test --locked --features lab --test cluster -- --test-threads 1
+
+test-installs: tools
+	tests/installs.sh
+
+deb:
+	packaging/deb.sh
 
 lint: tools
 	cargo fmt --check

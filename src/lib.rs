@@ -16,6 +16,7 @@ mod remote;
 mod report;
 mod rke2;
 mod scalar;
+mod schema;
 mod step;
 mod template;
 mod yaml;

@@ -16,6 +16,16 @@ macro_rules! parsed_from_text {
                 $crate::scalar::deserialize_text(deserializer, $example)
             }
         }
+
+        impl schemars::JsonSchema for $type {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($type).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({"type": "string", "examples": [$example]})
+            }
+        }
     };
 }
 pub(crate) use parsed_from_text;

@@ -3,7 +3,7 @@
 set -euo pipefail
 
 missing=()
-for pair in cc:build-essential busybox:busybox dash:dash jq:jq pgrep:procps shellcheck:shellcheck ssh:openssh-client; do
+for pair in cc:build-essential busybox:busybox dash:dash jq:jq pgrep:procps script:bsdutils shellcheck:shellcheck ssh:openssh-client; do
     command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
 done
 ((${#missing[@]})) || exit 0

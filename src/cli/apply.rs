@@ -1,32 +1,44 @@
 //! `rkefix apply`.
 
 use std::io::IsTerminal;
+use std::path::PathBuf;
 
 use clap::Args;
 
-use super::arguments::{self, Common, ExtraVars, Output};
+use super::arguments::{self, Common, Output, ReportFormat};
+use super::saved_plan::{Destination, SavedPlan};
+use super::variables::ExtraVars;
 use super::{Console, Exit, Outcome};
 use crate::diagnostic::Diagnostics;
-use crate::engine::{Fleet, Options, Run};
+use crate::engine::{Approvals, Fleet, Options, Run};
 use crate::inventory::{HostId, Vars};
 use crate::playbook::{self, Playbook};
-use crate::report::{HostStatus, RunReport, text};
+use crate::report::{HostStatus, RunReport, junit, markdown, text};
 
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
   rkefix apply cert-rotate -i hosts.yaml --dry-run
   rkefix apply cert-rotate -i hosts.yaml -e renew_within=90d --limit prod
-  rkefix apply my-playbook.yaml -i hosts.yaml --dry-run --fail-on-change -o json")]
+  rkefix apply my-playbook.yaml -i hosts.yaml --dry-run --fail-on-change -o json
+  rkefix apply dns-fix -i hosts.yaml --dry-run --save-plan plan.json -o markdown
+  rkefix apply -i hosts.yaml --plan plan.json")]
 pub struct Arguments {
     /// A file, or the name of a shipped playbook
-    playbook: String,
+    #[arg(required_unless_present = "plan")]
+    playbook: Option<String>,
+    /// Record what the dry run shows, for --plan
+    #[arg(long, value_name = "FILE", requires = "dry_run", conflicts_with = "plan")]
+    save_plan: Option<PathBuf>,
+    /// Refuse any host whose changes differ from those in this saved plan
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
     #[command(flatten)]
     vars: ExtraVars,
     #[command(flatten)]
     conduct: Conduct,
     #[command(flatten)]
-    common: Common,
+    common: Common<ReportFormat>,
 }
 
 /// How a command that changes hosts goes about it.
@@ -55,26 +67,53 @@ pub struct Work<'w> {
     pub extra: &'w Vars,
     pub hosts: &'w [HostId],
     pub undoes: Option<String>,
+    pub approved: Option<Approvals>,
 }
 
 pub async fn run(arguments: Arguments, console: &Console) -> Outcome {
+    let saved = arguments.plan.as_deref().map(SavedPlan::read).transpose()?;
+    let reference =
+        arguments.playbook.as_ref().or(saved.as_ref().map(|plan| &plan.reference)).cloned().unwrap_or_default();
+    let limit = arguments.common.hosts.limit.clone().or(saved.as_ref().and_then(|plan| plan.limit.clone()));
     let mut errors = Diagnostics::default();
-    let playbook = errors.keep_all(Playbook::load(&arguments.playbook));
+    let playbook = errors.keep_all(Playbook::load(&reference));
     let inventory = errors.keep_all(arguments::load_inventory(&arguments.common.hosts.inventory, console));
     let (Some(playbook), Some(inventory)) = (playbook, inventory) else { return Err(errors) };
-    let extra = arguments.vars.load(std::slice::from_ref(&playbook), Some(&inventory))?;
-    let hosts = arguments::targets(&playbook, &inventory, arguments.common.hosts.limit.as_deref())?;
+    let approved = saved.map(|plan| plan.approvals_for(&playbook)).transpose()?;
+    let hosts = arguments::targets(&playbook, &inventory, limit.as_deref())?;
+    let mut extra = arguments.vars.load(std::slice::from_ref(&playbook), Some(&inventory), console)?;
+    ExtraVars::complete(
+        &playbook,
+        &hosts.iter().map(|&id| &*inventory.hosts[id]).collect::<Vec<_>>(),
+        &mut extra,
+        console,
+    );
     playbook::check(&playbook, Some((&inventory, &hosts)), &extra, &console.redactor)?;
+    let destination = arguments.save_plan.as_deref().map(Destination::open).transpose()?;
+
     let fleet = arguments.common.reach.fleet(inventory, console);
-    let work = Work { fleet: &fleet, playbook: &playbook, extra: &extra, hosts: &hosts, undoes: None };
-    let report = arguments.conduct.execute(work, console).await;
-    Ok(arguments.conduct.conclude(&report, &arguments.common.output, console))
+    let work = Work { fleet: &fleet, playbook: &playbook, extra: &extra, hosts: &hosts, undoes: None, approved };
+    let (report, approvals) = arguments.conduct.execute(work, console).await;
+    let exit = arguments.conduct.conclude(&report, &arguments.common.output, console);
+    match destination.map(|destination| destination.write(&SavedPlan::of(reference, limit, &report, approvals))) {
+        Some(Err(why)) => {
+            console.error(&why);
+            Ok(Exit::Failed)
+        }
+        _ => Ok(exit),
+    }
 }
 
 impl Conduct {
     /// Previews, asks where there is someone to ask, and performs.
-    pub async fn execute(&self, work: Work<'_>, console: &Console) -> RunReport {
-        let options = Options { recover_quorum: self.recover_quorum, no_journal: self.no_journal, undoes: work.undoes };
+    pub async fn execute(&self, work: Work<'_>, console: &Console) -> (RunReport, Approvals) {
+        let has_plan = work.approved.is_some();
+        let options = Options {
+            recover_quorum: self.recover_quorum,
+            no_journal: self.no_journal,
+            undoes: work.undoes,
+            approved: work.approved,
+        };
         if self.no_journal && !self.dry_run {
             console.warn("--no-journal: this run cannot be undone, and nothing will complete it if it is cut short");
         }
@@ -87,20 +126,21 @@ impl Conduct {
                 console.say(&text::render(&run.report(&preview, true).redacted(&console.redactor), console.verbose));
             }
             if !asks || console.confirm("Make these changes?").await {
-                run.perform(&mut preview, asks).await;
+                run.perform(&mut preview, asks || has_plan).await;
             } else {
                 preview.decline();
             }
         }
         work.fleet.close_all().await;
-        run.report(&preview, self.dry_run).redacted(&console.redactor)
+        (run.report(&preview, self.dry_run).redacted(&console.redactor), preview.approvals)
     }
 
-    pub fn conclude(&self, report: &RunReport, output: &Output, console: &Console) -> Exit {
-        if output.is_json() {
-            console.print_json(&report.to_json());
-        } else {
-            console.print(&text::render(report, console.verbose));
+    pub fn conclude(&self, report: &RunReport, output: &Output<ReportFormat>, console: &Console) -> Exit {
+        match output.format {
+            ReportFormat::Text => console.print(&text::render(report, console.verbose)),
+            ReportFormat::Json => console.print_json(&report.to_json()),
+            ReportFormat::Markdown => console.print(&markdown::of_run(report, console.verbose)),
+            ReportFormat::Junit => console.print(&junit::of_run(report, self.fail_on_change)),
         }
         Exit::of(
             report.hosts.iter().map(|host| host.status),

@@ -5,18 +5,17 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ValueEnum};
 
 use super::Console;
-use crate::diagnostic::{Diagnostic, Diagnostics, Span};
+use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::engine::Fleet;
-use crate::inventory::{HostId, Inventory, Variable, Vars, vars_from};
+use crate::inventory::{HostId, Inventory};
 use crate::playbook::Playbook;
 use crate::remote::Connector;
 use crate::scalar::Period;
-use crate::yaml::{self, Node, Spelling};
 
 #[derive(Args)]
 #[command(next_help_heading = "Hosts")]
 pub struct Hosts {
-    /// The inventory file
+    /// An inventory of rkefix or Ansible, kubectl's nodes, or hosts with commas
     #[arg(short, long, value_name = "INV", env = "RKEFIX_INVENTORY")]
     pub inventory: PathBuf,
     /// Only these hosts: names, groups, globs, a,b and !x
@@ -37,28 +36,21 @@ pub struct Reach {
 
 /// What every command that contacts hosts takes.
 #[derive(Args)]
-pub struct Common {
+pub struct Common<F: Formats = Format> {
     #[command(flatten)]
     pub hosts: Hosts,
     #[command(flatten)]
     pub reach: Reach,
     #[command(flatten)]
-    pub output: Output,
-}
-
-#[derive(Args)]
-pub struct ExtraVars {
-    /// Set an input or a variable: KEY=VALUE, or @FILE for a YAML or JSON file
-    #[arg(short = 'e', long = "var", value_name = "KEY=VALUE")]
-    vars: Vec<String>,
+    pub output: Output<F>,
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
-pub struct Output {
+pub struct Output<F: Formats = Format> {
     /// The form of the result on stdout
     #[arg(short = 'o', long = "output", value_name = "FORMAT", default_value = "text")]
-    pub format: Format,
+    pub format: F,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -66,6 +58,19 @@ pub enum Format {
     Text,
     Json,
 }
+
+/// For the commands that a pipeline reports on.
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum ReportFormat {
+    Text,
+    Json,
+    Markdown,
+    Junit,
+}
+
+pub trait Formats: ValueEnum + Send + Sync + 'static {}
+impl Formats for Format {}
+impl Formats for ReportFormat {}
 
 impl Output {
     pub fn is_json(&self) -> bool {
@@ -120,7 +125,7 @@ pub fn targets(playbook: &Playbook, inventory: &Inventory, limit: Option<&str>) 
 
 impl Reach {
     pub fn fleet(&self, inventory: Inventory, console: &Console) -> Fleet {
-        let connector = Connector::new(self.connect_timeout.0);
+        let connector = Connector::new(self.connect_timeout.0, console.secrets.clone());
         Fleet::new(
             inventory,
             connector,
@@ -130,45 +135,4 @@ impl Reach {
             console.redactor.clone(),
         )
     }
-}
-
-impl ExtraVars {
-    /// A file may hold more than these playbooks use. A key on the command line that nothing declares is a typo.
-    pub fn load(&self, playbooks: &[Playbook], inventory: Option<&Inventory>) -> Result<Vars, Diagnostics> {
-        let (mut vars, mut errors) = (Vars::new(), Diagnostics::default());
-        for argument in &self.vars {
-            if let Some(path) = argument.strip_prefix('@') {
-                let read = yaml::read(Path::new(path)).and_then(|root| match root.is_null() {
-                    true => Err(Diagnostic::new(format!("{path} holds no variables"))
-                        .hint("did the command that writes it fail?")),
-                    false => vars_from(&root, false),
-                });
-                vars.extend(errors.keep(read.map_err(Diagnostic::without_source)).unwrap_or_default());
-            } else if let Some((key, value)) = argument.split_once('=') {
-                errors.keep(check_declared(key, playbooks, inventory));
-                vars.insert(key.into(), from_command_line(value));
-            } else {
-                errors.push(Diagnostic::new("-e takes KEY=VALUE or @FILE"));
-            }
-        }
-        errors.or(vars)
-    }
-}
-
-/// `true`, `false` and whole numbers get their type, and all else arrives as the text that it is.
-pub fn from_command_line(value: &str) -> Variable {
-    let typed = matches!(value, "true" | "false") || value.parse::<i64>().is_ok();
-    let spelling = if typed { Spelling::Plain } else { Spelling::Verbatim };
-    Variable { value: Node::text(value, spelling, &Span::default()), template: false }
-}
-
-fn check_declared(key: &str, playbooks: &[Playbook], inventory: Option<&Inventory>) -> Result<(), Diagnostic> {
-    let declared =
-        || playbooks.iter().flat_map(|playbook| playbook.inputs.keys().chain(playbook.vars.keys())).map(|name| &**name);
-    let in_inventory =
-        inventory.is_some_and(|inventory| inventory.hosts.iter().any(|host| host.variable(key).is_some()));
-    if in_inventory || declared().any(|name| name == key) {
-        return Ok(());
-    }
-    Err(Diagnostic::new(format!("-e {key}: no input or variable has this name")).suggest(key, declared()))
 }

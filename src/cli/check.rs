@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 
-use super::arguments::{self, ExtraVars, Output};
+use super::arguments::{self, Output};
+use super::variables::ExtraVars;
 use super::{Console, Exit, Outcome};
 use crate::diagnostic::Diagnostics;
 use crate::playbook::{self, Playbook};
@@ -37,7 +38,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Outcome {
     let playbooks: Vec<Playbook> =
         arguments.playbooks.iter().filter_map(|reference| errors.keep_all(Playbook::load(reference))).collect();
     errors.or(())?;
-    let extra = arguments.vars.load(&playbooks, inventory.as_ref())?;
+    let extra = arguments.vars.load(&playbooks, inventory.as_ref(), console)?;
     let (mut errors, mut checked) = (Diagnostics::default(), Vec::new());
     for playbook in &playbooks {
         let hosts =

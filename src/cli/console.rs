@@ -1,7 +1,7 @@
 //! The terminal: results to stdout, everything else to stderr.
 
 use std::cell::Cell;
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, IsTerminal, Write};
 use std::rc::Rc;
 
 use serde_json::Value;
@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::Exit;
 use crate::diagnostic::Diagnostics;
 use crate::engine::Interrupt;
+use crate::remote::{Operator, Secrets};
 use crate::report::style::{BAD, NOTICE, paint};
 use crate::report::{Progress, Redactor};
 
@@ -17,7 +18,23 @@ pub struct Console {
     pub redactor: Rc<Redactor>,
     pub progress: Rc<Progress>,
     pub interrupt: Interrupt,
+    pub secrets: Rc<Secrets>,
     output_failed: Cell<bool>,
+}
+
+struct Keyboard(Rc<Progress>, Rc<Redactor>);
+
+impl Operator for Keyboard {
+    /// All work waits meanwhile, which also keeps a second question from starting.
+    fn ask(&self, what: &str) -> Option<String> {
+        let attended = std::io::stdin().is_terminal() || std::io::stderr().is_terminal();
+        let read = || rpassword::prompt_password(format!("{}: ", self.1.clean_masked(what))).ok();
+        attended.then(|| self.0.suspend(read)).flatten()
+    }
+
+    fn hide(&self, secret: &str) {
+        self.1.learn(secret);
+    }
 }
 
 impl Console {
@@ -40,6 +57,7 @@ impl Console {
         let progress = Rc::new(Progress::new(redactor.clone(), verbosity >= 2));
         Self {
             verbose: verbosity > 0,
+            secrets: Rc::new(Secrets::new(Keyboard(progress.clone(), redactor.clone()))),
             redactor,
             progress,
             interrupt: Interrupt::default(),

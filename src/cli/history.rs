@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::arguments::{self, Common};
+use super::arguments::{self, Common, Formats};
 use super::survey::{Survey, survey};
 use super::{Console, Outcome};
 use crate::diagnostic::Diagnostics;
@@ -25,8 +25,8 @@ pub struct Arguments {
 }
 
 /// The journals of the selected hosts. Runs on the operator's own machine count too.
-pub async fn read(
-    Common { hosts, reach, .. }: &Common,
+pub async fn read<F: Formats>(
+    Common { hosts, reach, .. }: &Common<F>,
     console: &Console,
 ) -> Result<(Fleet, Survey<Vec<Log>>), Diagnostics> {
     let inventory = arguments::load_inventory(&hosts.inventory, console)?;

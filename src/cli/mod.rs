@@ -6,15 +6,18 @@ mod certs;
 mod check;
 mod console;
 mod doctor;
+mod generate;
 mod history;
 mod inventory;
 mod playbooks;
+mod saved_plan;
 mod survey;
 mod undo;
+mod variables;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::diagnostic::Diagnostics;
@@ -64,6 +67,12 @@ enum Command {
     Inventory(inventory::Arguments),
     /// List the shipped playbooks, or the inputs of one
     Playbooks(playbooks::Arguments),
+    /// Print a JSON Schema, for completion in an editor
+    Schema(generate::Schema),
+    /// Print a completion script for a shell
+    Completions(generate::Completions),
+    /// Print the man page
+    Man(generate::Man),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -93,6 +102,10 @@ impl Exit {
 type Outcome = Result<Exit, Diagnostics>;
 
 pub fn main() -> ExitCode {
+    if let Some(reply) = crate::remote::askpass_reply() {
+        return std::io::Write::write_all(&mut std::io::stdout(), format!("{reply}\n").as_bytes())
+            .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
     let cli = Cli::parse();
     let console = Console::new(cli.color, cli.verbose);
     // Each open host takes a few descriptors. If the limit stays low, --parallel is what keeps a run under it.
@@ -124,6 +137,9 @@ async fn run(command: Command, console: &Console) -> Outcome {
         Command::History(arguments) => history::run(&arguments, console).await,
         Command::Undo(arguments) => undo::run(&arguments, console).await,
         Command::Inventory(arguments) => inventory::run(&arguments, console),
+        Command::Schema(arguments) => generate::schema(&arguments, console),
+        Command::Completions(arguments) => generate::completions(&arguments, Cli::command(), console),
+        Command::Man(arguments) => generate::man(&arguments, Cli::command(), console),
         Command::Playbooks(arguments) => playbooks::run(&arguments, console),
     }
 }

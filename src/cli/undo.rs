@@ -3,7 +3,7 @@
 use clap::Args;
 
 use super::apply::{Conduct, Work};
-use super::arguments::Common;
+use super::arguments::{Common, ReportFormat};
 use super::{Console, Exit, Outcome, history};
 use crate::engine::undo;
 use crate::inventory::{HostId, Vars};
@@ -19,7 +19,7 @@ pub struct Arguments {
     #[command(flatten)]
     conduct: Conduct,
     #[command(flatten)]
-    common: Common,
+    common: Common<ReportFormat>,
 }
 
 pub async fn run(arguments: &Arguments, console: &Console) -> Outcome {
@@ -44,9 +44,10 @@ pub async fn run(arguments: &Arguments, console: &Console) -> Outcome {
             playbook: &undo::playbook(run)?,
             extra: &Vars::new(),
             hosts: &hosts,
+            approved: None,
             undoes: Some((*run).to_owned()),
         };
-        report = arguments.conduct.execute(work, console).await;
+        report = arguments.conduct.execute(work, console).await.0;
     }
     // A host that gave no journal may have been part of the run.
     let silent = journals.silent.0.iter().cloned().map(|(name, status, error)| HostReport {
@@ -61,7 +62,7 @@ pub async fn run(arguments: &Arguments, console: &Console) -> Outcome {
     }
     let which = if arguments.run == "last" { "any run".to_owned() } else { format!("the run {}", arguments.run) };
     console.error(&format!("no host that answered has {which} in its journal; `rkefix history` lists what there is"));
-    if report.hosts.is_empty() && !arguments.common.output.is_json() {
+    if report.hosts.is_empty() && arguments.common.output.format == ReportFormat::Text {
         return Ok(Exit::Failed);
     }
     Ok(Some(arguments.conduct.conclude(&report, &arguments.common.output, console))

@@ -16,7 +16,7 @@ pub use size::Size;
 /// Less than this is left alone: partition tables, extents and allocation groups all round.
 const WORTH_GROWING: u64 = 16 << 20;
 
-#[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Layer {
     /// Makes the kernel see that a SCSI disk has been enlarged.

@@ -1,5 +1,6 @@
 //! Runs a playbook on a fleet: first a preview of every host, then the changes, in an order that keeps quorum.
 
+mod approval;
 mod cluster;
 mod debts;
 mod fleet;
@@ -29,6 +30,7 @@ use crate::inventory::{HostId, Vars};
 use crate::playbook::{Playbook, Variables};
 use crate::remote::LinkError;
 use crate::report::HostStatus;
+pub use approval::Approvals;
 use cluster::Cluster;
 pub use fleet::Fleet;
 pub use interrupt::Interrupt;
@@ -40,6 +42,8 @@ pub struct Options {
     pub no_journal: bool,
     /// The run that this one reverts.
     pub undoes: Option<String>,
+    /// From a saved plan.
+    pub approved: Option<Approvals>,
 }
 
 pub struct Run<'r> {

@@ -3,10 +3,11 @@
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use super::approval::{Approvals, fingerprint};
 use super::schedule::Lane;
 use super::walk::{Mode, Walk};
 use super::{Run, Stop};
-use crate::host::{Disruption, Op, Verb, sha256_hex};
+use crate::host::{Disruption, Op, Verb};
 use crate::inventory::HostId;
 use crate::playbook::{OnFailure, Task};
 use crate::report::{HostReport, HostStatus, RunReport, StepStatus};
@@ -33,6 +34,7 @@ pub struct Forecast {
     waits: bool,
     /// The same for a check under `verify`, with nothing else to do.
     pub unproven: bool,
+    pub machine_id: String,
     pub locked_out: Option<Stop>,
     pub identities: BTreeSet<(&'static str, String)>,
     /// The journal needs tidying, even if nothing else is to be done.
@@ -79,15 +81,6 @@ impl Forecast {
     }
 }
 
-fn fingerprint(op: &Op) -> String {
-    let description = match op {
-        Op::File(change) => serde_json::to_string(change).unwrap_or_default(),
-        Op::Service(change) => format!("{} {}", change.verb, change.unit),
-        Op::Run(action) => format!("{}\0{}\0{:?}", action.summary, action.command.program, action.diff),
-    };
-    sha256_hex(description.as_bytes())
-}
-
 /// Reports hosts that share what should be unique, and keeps them from acting on it.
 fn refuse_clones(hosts: &mut BTreeMap<HostId, Prospect>, dry_run: bool) -> Vec<Note> {
     let mut holders: BTreeMap<(&str, String), Vec<HostId>> = BTreeMap::new();
@@ -117,6 +110,7 @@ pub struct Preview {
     pub(super) lanes: Vec<Lane>,
     /// What concerns a whole cluster: the order, an outage.
     pub(super) notices: Vec<Note>,
+    pub approvals: Approvals,
 }
 
 impl Preview {
@@ -158,7 +152,8 @@ impl Run<'_> {
             hosts.extend(self.fleet.each(&waiting, async |id| (id, self.predict_and_release(id, true).await)).await);
         }
         let clones = refuse_clones(&mut hosts, dry_run);
-        let mut preview = self.schedule(&mut hosts, dry_run).await;
+        let approvals = self.approvals(&mut hosts, dry_run);
+        let mut preview = Preview { approvals, ..self.schedule(&mut hosts, dry_run).await };
         preview.notices.extend(clones);
         self.assign_once_tasks(&mut hosts, &preview.lanes).await;
         // A host that was relieved of its only task waits for the outcome, and must not count as having failed.

@@ -47,7 +47,8 @@ struct Arrangement {
 
 impl Run<'_> {
     pub(super) async fn schedule(&self, hosts: &mut BTreeMap<HostId, Prospect>, dry_run: bool) -> Preview {
-        let mut preview = Preview { hosts: BTreeMap::new(), lanes: Vec::new(), notices: Vec::new() };
+        let mut preview =
+            Preview { hosts: BTreeMap::new(), lanes: Vec::new(), notices: Vec::new(), approvals: BTreeMap::new() };
         let mut clusters: IndexMap<String, Members> = IndexMap::new();
         let (mut calm, mut failed) = (Vec::new(), Vec::new());
         for (&id, prospect) in hosts.iter_mut() {

@@ -1,5 +1,6 @@
 //! `undo` as a playbook of one step, so that it gets the same preview, gates and journal as any other run.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::journal::{Change, Entry, Log};
@@ -12,7 +13,7 @@ use crate::step::{Kind, Plan, Step};
 
 static KIND: Kind = Kind::disrupting::<Undo>("undo", "run");
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Undo {
     run: String,
     host: String,

@@ -96,6 +96,7 @@ impl<'w> Walk<'w> {
         if let Some(other) = session.locked_by.as_ref().filter(|other| !other.starts_with(&self.run.fleet.run_id)) {
             self.forecast.locked_out = Some(self.run.fleet.locked_out(self.id, Lock::Host, other));
         }
+        self.forecast.machine_id.clone_from(&session.machine_id);
         self.inherit_debts(&session);
         let first_check =
             playbook.tasks.iter().position(|task| task.section == Section::Verify).unwrap_or(playbook.tasks.len());

@@ -10,7 +10,8 @@ use crate::limits;
 use crate::remote::quote;
 use crate::scalar::Period;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, schemars::JsonSchema)]
+#[schemars(untagged)]
 pub enum Program {
     /// Shell text, as its author wrote it.
     Script(String),

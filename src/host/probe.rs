@@ -52,6 +52,8 @@ pub struct Session {
     pub gid: u32,
     pub state_dir: String,
     pub home: String,
+    /// Empty if the host has none.
+    pub machine_id: String,
     /// Another run that holds this host's lock.
     pub locked_by: Option<String>,
     /// By file name under `owed/`.

@@ -8,6 +8,7 @@ use super::{Connection, Host, Inventory, Ssh, Vars, range};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::limits;
 use crate::scalar::HostPath;
+use crate::yaml::Node;
 
 /// What the inventory as a whole, a group or a host may set.
 #[derive(Clone, Default)]
@@ -36,10 +37,8 @@ pub struct Builder {
 impl Builder {
     /// The hosts that a name or a range stands for, added if they are new.
     pub fn add(&mut self, written: &str, span: &Span) -> Result<Vec<usize>, Diagnostic> {
-        let names = range::expand(written).map_err(|why| Diagnostic::at(span, why))?;
         let mut added = Vec::new();
-        for name in names {
-            check_word(&name, "a host name", span)?;
+        for name in names(written, span)? {
             let entry = self.hosts.entry(name);
             added.push(entry.index());
             entry.or_default();
@@ -81,4 +80,34 @@ pub fn check_word(word: &str, what: &str, span: &Span) -> Result<(), Diagnostic>
         Some(c) => Err(Diagnostic::at(span, format!("{what} cannot hold the character {c:?}"))),
         None => Ok(()),
     }
+}
+
+/// What a name or a range stands for.
+pub fn names(written: &str, span: &Span) -> Result<Vec<String>, Diagnostic> {
+    let names = range::expand(written).map_err(|why| Diagnostic::at(span, why))?;
+    names.iter().try_for_each(|name| check_word(name, "a host name", span)).map(|()| names)
+}
+
+pub fn address(node: &Node) -> Result<String, Diagnostic> {
+    let written: String = node.to()?;
+    let address = written.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(&written);
+    check_word(address, "an address", &node.span)?;
+    if address.matches(':').count() == 1 {
+        return Err(Diagnostic::at(&node.span, "an address cannot hold a port").hint("set it as `ssh: {port: N}`"));
+    }
+    Ok(address.to_owned())
+}
+
+/// `span` gives the place of a key of `ssh`.
+pub fn check_login(ssh: &Ssh, span: impl Fn(&str) -> Span) -> Result<(), Diagnostic> {
+    if let Some(user) = &ssh.user {
+        check_word(&user.replace('\\', "/"), "a user name", &span("user"))?;
+    }
+    for hop in ssh.jump.iter().flat_map(|jump| jump.split(',')) {
+        check_word(&hop.replace(['[', ']'], ""), "a jump host", &span("jump"))?;
+    }
+    if ssh.port == Some(0) {
+        return Err(Diagnostic::at(&span("port"), "a port is a number from 1 to 65535"));
+    }
+    Ok(())
 }

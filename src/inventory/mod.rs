@@ -1,6 +1,7 @@
 //! The hosts, how to reach each, and their variables.
 
 mod builder;
+mod import;
 mod native;
 mod pattern;
 mod range;
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::diagnostic::Diagnostics;
@@ -49,7 +51,7 @@ pub struct Host {
     pub vars: Vec<Rc<Vars>>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq)]
 #[serde(rename_all = "snake_case")]
 pub enum Connection {
     #[default]
@@ -58,7 +60,7 @@ pub enum Connection {
 }
 
 /// Unset means: as the user's ssh config says.
-#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq)]
 pub struct Ssh {
     pub user: Option<String>,
     pub port: Option<u16>,
@@ -67,9 +69,14 @@ pub struct Ssh {
     pub config: Option<PathBuf>,
     pub host_keys: Option<HostKeys>,
     pub sudo: Option<Sudo>,
+    /// These two come only from an imported inventory. An option is what follows `ssh -o`.
+    #[serde(skip)]
+    pub options: Vec<String>,
+    #[serde(skip)]
+    pub sudo_password: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq)]
 #[serde(rename_all = "kebab-case")]
 pub enum HostKeys {
     Strict,
@@ -107,6 +114,7 @@ impl Ssh {
             config: self.config.or(weaker.config),
             host_keys: self.host_keys.or(weaker.host_keys),
             sudo: self.sudo.or(weaker.sudo),
+            ..self
         }
     }
 }
@@ -114,6 +122,16 @@ impl Ssh {
 impl Host {
     pub fn variable(&self, name: &str) -> Option<&Variable> {
         self.vars.iter().rev().find_map(|layer| layer.get(name))
+    }
+
+    /// What an imported variable may refer to, though no file sets it.
+    pub fn ansible_fact(&self, name: &str) -> Option<serde_json::Value> {
+        match name {
+            "inventory_hostname" => Some(self.name.as_str().into()),
+            "ansible_host" => Some(self.address.as_str().into()),
+            "group_names" => Some(self.groups.as_slice().into()),
+            _ => None,
+        }
     }
 
     pub fn sudo(&self) -> Sudo {
@@ -125,8 +143,9 @@ impl Host {
 }
 
 impl Inventory {
+    /// The format is told from the content.
     pub fn load(path: &Path) -> Result<Self, Diagnostics> {
-        native::load(&yaml::read(path)?, path.parent().unwrap_or(Path::new(".")))
+        import::load(path)
     }
 
     pub fn find(&self, name: &str) -> Option<HostId> {

@@ -3,10 +3,12 @@
 use std::path::Path;
 use std::rc::Rc;
 
-use super::builder::{Builder, Settings, check_word};
+use super::builder::{Builder, Settings, address, check_login, check_word};
 use super::{Inventory, Ssh, local_path, vars_from};
 use crate::diagnostic::{Diagnostic, Diagnostics, Span};
 use crate::yaml::{Data, Node};
+
+pub const KEYS: [&str; 5] = ["ssh", "vars", "groups", "hosts", "state_dir"];
 
 pub fn load(root: &Node, base: &Path) -> Result<Inventory, Diagnostics> {
     if root.is_null() {
@@ -15,7 +17,7 @@ pub fn load(root: &Node, base: &Path) -> Result<Inventory, Diagnostics> {
             .into());
     }
     let mut loader = Loader { base, builder: Builder::default(), errors: Diagnostics::default() };
-    root.allow_keys(&["ssh", "vars", "groups", "hosts", "state_dir"], &mut loader.errors);
+    root.allow_keys(&KEYS, &mut loader.errors);
     loader.builder.defaults = loader.settings(root);
     for entry in root.entries().unwrap_or_default() {
         match &*entry.key {
@@ -112,28 +114,9 @@ impl Settings {
     }
 }
 
-fn address(node: &Node) -> Result<String, Diagnostic> {
-    let written: String = node.to()?;
-    let address = written.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(&written);
-    check_word(address, "an address", &node.span)?;
-    if address.matches(':').count() == 1 {
-        return Err(Diagnostic::at(&node.span, "an address cannot hold a port").hint("set it as `ssh: {port: N}`"));
-    }
-    Ok(address.to_owned())
-}
-
 fn ssh(node: &Node, base: &Path) -> Result<Ssh, Diagnostic> {
     let mut ssh: Ssh = node.to()?;
-    let span = |key: &str| &node.get(key).unwrap_or(node).span;
-    if let Some(user) = &ssh.user {
-        check_word(&user.replace('\\', "/"), "a user name", span("user"))?;
-    }
-    for hop in ssh.jump.iter().flat_map(|jump| jump.split(',')) {
-        check_word(&hop.replace(['[', ']'], ""), "a jump host", span("jump"))?;
-    }
-    if ssh.port == Some(0) {
-        return Err(Diagnostic::at(span("port"), "a port is a number from 1 to 65535"));
-    }
+    check_login(&ssh, |key| node.get(key).unwrap_or(node).span.clone())?;
     for path in [&mut ssh.identity_file, &mut ssh.config].into_iter().flatten() {
         *path = local_path(path, base);
     }

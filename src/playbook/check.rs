@@ -39,7 +39,11 @@ pub fn check(
             count if count == selected.len() => String::new(),
             _ => format!(" for {}", fold_names(&lacking).into_iter().take(5).collect::<Vec<_>>().join(", ")),
         };
-        let how = if input.secret { "-e @FILE".to_owned() } else { format!("-e {name}=VALUE") };
+        let how = if input.secret {
+            format!("-e @FILE or RKEFIX_VAR_{}", name.to_uppercase())
+        } else {
+            format!("-e {name}=VALUE")
+        };
         let error = Diagnostic::at(&input.span, format!("the required input `{name}` is missing{whom}"));
         errors.push(error.hint(format!("pass it with {how}, or set it under `vars` in the inventory")));
     }

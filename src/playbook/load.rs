@@ -12,12 +12,12 @@ use crate::template::{self, NothingKnown};
 use crate::yaml::{self, Data, Entry, Node, Spelling};
 use crate::{limits, step};
 
-const PLAYBOOK_KEYS: [&str; 11] =
+pub const PLAYBOOK_KEYS: [&str; 11] =
     ["name", "description", "hosts", "when", "inputs", "vars", "steps", "handlers", "verify", "rollout", "on_failure"];
-const TASK_KEYS: [&str; 10] =
+pub const TASK_KEYS: [&str; 10] =
     ["name", "when", "loop", "register", "notify", "timeout", "retries", "delegate_to", "once", "sensitive"];
-/// Names that rkefix binds itself.
-const RESERVED: [&str; 3] = ["host", "node", "item"];
+/// Names that rkefix or the template language binds.
+const RESERVED: [&str; 6] = ["host", "node", "item", "none", "true", "false"];
 
 impl Playbook {
     /// `reference` is a file, or the name of a shipped playbook.

@@ -12,6 +12,7 @@ use std::rc::Rc;
 use std::str::FromStr;
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::diagnostic::Span;
@@ -21,7 +22,9 @@ use crate::step::Kind;
 use crate::yaml::{Node, Spelling};
 use assets::Assets;
 pub use check::check;
-pub use input::Input;
+pub use input::{Input, InputType};
+#[cfg(test)]
+pub use load::{PLAYBOOK_KEYS, TASK_KEYS};
 pub use prepare::{Instance, Readiness};
 pub use scope::{Locals, Scope, Variables};
 
@@ -69,7 +72,7 @@ pub enum Section {
     Verify,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 pub struct Rollout {
     /// Hosts that go first, alone; if one fails, the rest are not attempted.
     pub canary: Option<Share>,
@@ -80,7 +83,7 @@ pub struct Rollout {
     pub settle: Option<Period>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq)]
 #[serde(rename_all = "snake_case")]
 pub enum OnFailure {
     #[default]

@@ -36,7 +36,7 @@ pub struct Scope<'s> {
 
 impl<'v> Variables<'v> {
     /// An empty value leaves an input to the layers below it.
-    pub(super) fn given(&self, name: &str) -> Option<&'v Variable> {
+    pub fn given(&self, name: &str) -> Option<&'v Variable> {
         let counts = |variable: &&Variable| !variable.value.is_null() || !self.playbook.inputs.contains_key(name);
         let layers = std::iter::once(self.extra).chain(self.host.vars.iter().rev().map(|layer| &**layer));
         layers.chain([&self.playbook.vars]).find_map(|layer| layer.get(name).filter(counts))
@@ -88,7 +88,11 @@ impl Names for Scope<'_> {
                 Some(default) => default.clone(),
                 None => return Ok(Lookup::Unknown),
             },
-            (None, None) => return Ok(Lookup::Undefined),
+            (None, None) => {
+                return Ok(host
+                    .ansible_fact(name)
+                    .map_or(Lookup::Undefined, |fact| Lookup::Found(template::to_value(&fact))));
+            }
         };
         if node.is_pending() {
             return Ok(Lookup::Unknown);

@@ -1,16 +1,22 @@
 //! Reaches hosts, over SSH or locally, and speaks to one long-lived `sh` on each. This is the only place that turns
 //! data into shell text.
 
+mod agent;
 mod change;
 mod observe;
 mod quote;
+mod route;
+mod secrets;
 mod shell;
 mod ssh;
+mod sudo;
 mod tether;
 mod transport;
 
+pub use agent::askpass_reply;
 pub use change::{Bookkeeping, Lock, Outcome};
 pub use quote::quote;
+pub use secrets::{Operator, Secrets};
 pub use shell::Shell;
 pub use transport::Connector;
 

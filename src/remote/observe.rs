@@ -203,6 +203,7 @@ fn session(section: &Section) -> Option<Session> {
         gid: words.next()?.parse().ok()?,
         state_dir: words.next()?.to_owned(),
         home: words.next()?.to_owned(),
+        machine_id: words.next()?.to_owned(),
         locked_by: Some(section.text(1)).filter(|holder| !holder.is_empty()),
         owed: owed.collect(),
     })

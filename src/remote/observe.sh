@@ -34,7 +34,9 @@ else
 fi
 
 rk_session() {
-  printf '%s\n' "$rk_uid" "$rk_gid" "$rk_state" "${HOME:-}"
+      rk_machine=''
+    [ ! -r /etc/machine-id ] || read -r rk_machine </etc/machine-id
+    printf '%s\n' "$rk_uid" "$rk_gid" "$rk_state" "${HOME:-}" "$rk_machine"
   rk_field
   # The process is looked for first, which costs no fork on a host that nobody holds.
   if [ -r "$rk_locks/host.lock" ] && read -r rk_run rk_pid rk_holder <"$rk_locks/host.lock" && [ -d "/proc/$rk_pid" ]; then

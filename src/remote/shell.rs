@@ -12,7 +12,7 @@ use super::transport::Channel;
 use super::{LinkError, quote, random_hex};
 use crate::limits;
 
-/// Time that any exchange may take on top of the deadlines of what it runs. `sudo` can stall on broken DNS.
+/// Time that any exchange may take on top of the deadlines of what it runs.
 const PATIENCE: Duration = Duration::from_secs(60);
 /// How often a shell that holds a lock hears from rkefix.
 const HEARTBEAT: Duration = Duration::from_secs(5);
@@ -152,7 +152,7 @@ impl Shell {
         let both = async { tokio::join!(send, receive).1 };
         let reply = match tokio::time::timeout(PATIENCE + takes, both).await {
             Ok(Ok(reply)) => reply,
-            Ok(Err(why)) => return Err(self.channel.explain_end(why, self.answered.get()).await),
+            Ok(Err(why)) => return Err(self.channel.explain_end(why, (!self.answered.get()).then(String::new)).await),
             Err(_) => {
                 return Err(LinkError::Lost(format!("no reply within {}", crate::scalar::Period(PATIENCE + takes))));
             }

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
-use tokio::process::{Child, Command};
+use tokio::process::Child;
 
+use super::secrets::child;
 use super::tether::Tether;
 use super::{quote, random_hex};
 use crate::host::Problem;
@@ -21,19 +22,36 @@ pub struct Master {
 
 pub struct Failure {
     pub problem: Problem,
-    /// Whether another attempt may succeed.
-    pub passing: bool,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Copy)]
+pub enum Cause {
+    /// Another attempt may succeed.
+    Passing,
+    /// So may one with a key that has been unlocked.
+    Denied,
+    Lasting,
 }
 
 impl Master {
-    pub async fn start(host: &Host, tether: &Tether, timeout: Duration) -> Result<Self, Failure> {
+    pub async fn start(
+        host: &Host,
+        tether: &Tether,
+        agent: Option<PathBuf>,
+        timeout: Duration,
+    ) -> Result<Self, Failure> {
         let socket = tether.directory().join(random_hex(12));
         let log = socket.with_extension("log");
         let cannot_start = |error: std::io::Error| Failure {
             problem: Problem::new(format!("cannot start ssh: {error}")).hint("rkefix needs the OpenSSH client"),
-            passing: false,
+            cause: Cause::Lasting,
         };
-        let mut command = Command::new("ssh");
+        let mut command = child("ssh");
+        if let Some(socket) = agent {
+            // The option is for this host, and the variable for its jump hosts.
+            command.env("SSH_AUTH_SOCK", socket).args(["-o", "IdentityAgent=SSH_AUTH_SOCK"]);
+        }
         command
             .args(["-M", "-N", "-S"])
             .arg(&socket)
@@ -73,9 +91,13 @@ impl Master {
         String::from_utf8_lossy(&std::fs::read(&self.log).unwrap_or_default()).into_owned()
     }
 
-    /// Gives the process a moment to end by itself; dropping it kills it.
-    pub async fn finish(&mut self) {
-        let _ = tokio::time::timeout(Duration::from_secs(2), self.process.wait()).await;
+    /// Asks the process to end and gives it a moment; dropping it kills it.
+    pub async fn finish(mut self) {
+        let ending = async {
+            let _ = openssh::Session::resume_mux(self.socket.clone().into(), None).close().await;
+            self.process.wait().await
+        };
+        let _ = tokio::time::timeout(Duration::from_secs(2), ending).await;
     }
 }
 
@@ -98,7 +120,7 @@ const FIXED_OPTIONS: [&str; 9] = [
     "LogLevel=INFO",
 ];
 
-fn login_arguments(host: &Host) -> Vec<String> {
+pub fn login_arguments(host: &Host) -> Vec<String> {
     let ssh = &host.ssh;
     let path = |path: &Path| path.display().to_string();
     let policy = |keys| if keys == HostKeys::Strict { "yes" } else { "accept-new" };
@@ -110,7 +132,8 @@ fn login_arguments(host: &Host) -> Vec<String> {
         ("-J", ssh.jump.clone()),
         ("-o", ssh.host_keys.map(|keys| format!("StrictHostKeyChecking={}", policy(keys)))),
     ];
-    options.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect()
+    let imported = ssh.options.iter().map(|option| ("-o", Some(option.clone())));
+    options.into_iter().chain(imported).filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect()
 }
 
 /// A command for the operator to run, with the host's settings.
@@ -118,7 +141,8 @@ fn by_hand(program: &str, host: &Host) -> String {
     let mut words = vec![program.to_owned()];
     for [flag, value] in login_arguments(host).as_chunks::<2>().0 {
         match flag.as_str() {
-            "-l" | "-o" => {}
+            "-l" => {}
+            "-o" if value.starts_with("StrictHostKeyChecking") => {}
             "-J" => words.extend(["-o".into(), format!("ProxyJump={value}")]),
             _ => words.extend([flag.clone(), quote(value)]),
         }
@@ -130,29 +154,33 @@ fn by_hand(program: &str, host: &Host) -> String {
 fn diagnose(host: &Host, log: &str, waited: Duration) -> Failure {
     let says = |fragments: &[&str]| fragments.iter().any(|fragment| log.contains(fragment));
     let login = by_hand("ssh", host);
-    let (why, hint, passing) = if says(&["IDENTIFICATION HAS CHANGED", "has changed and you have requested"]) {
+    let (why, hint, cause) = if says(&["IDENTIFICATION HAS CHANGED", "has changed and you have requested"]) {
         let hint = "if the host was rebuilt, check its new fingerprint and remove the old key with `ssh-keygen -R`";
-        ("the host key has changed".into(), hint.into(), false)
+        ("the host key has changed".into(), hint.into(), Cause::Lasting)
     } else if says(&["Host key verification failed"]) {
         let hint = format!("check its fingerprint with `{login}`, or set `ssh: {{host_keys: accept-new}}`");
-        ("the host key is not known".into(), hint, false)
+        ("the host key is not known".into(), hint, Cause::Lasting)
     } else if says(&["Permission denied (", "Too many authentication failures"]) {
-        ("authentication failed".into(), format!("install your key with `{}`", by_hand("ssh-copy-id", host)), false)
+        (
+            "authentication failed".into(),
+            format!("install your key with `{}`", by_hand("ssh-copy-id", host)),
+            Cause::Denied,
+        )
     } else if says(&["Could not resolve hostname"]) {
-        ("the name does not resolve".into(), "give the host an `address` in the inventory".into(), false)
+        ("the name does not resolve".into(), "give the host an `address` in the inventory".into(), Cause::Lasting)
     } else if says(&["Connection refused"]) {
-        ("connection refused".into(), "check that sshd runs, and the port".into(), true)
+        ("connection refused".into(), "check that sshd runs, and the port".into(), Cause::Passing)
     } else if says(&["timed out"]) {
         let hint = "check the address, the route and any firewall; --connect-timeout sets the wait";
-        (format!("connection timed out after {}", Period(waited)), hint.into(), false)
+        (format!("connection timed out after {}", Period(waited)), hint.into(), Cause::Lasting)
     } else if says(&["No route to host", "Network is unreachable"]) {
-        ("no route to the host".into(), "check the address, and that the host is up".into(), false)
+        ("no route to the host".into(), "check the address, and that the host is up".into(), Cause::Lasting)
     } else {
         // An sshd that is over its MaxStartups drops connections in one of these ways.
         let dropped = says(&["kex_exchange_identification", "Connection closed", "Connection reset"]);
-        ("ssh failed".into(), format!("try `{login}`"), dropped)
+        ("ssh failed".into(), format!("try `{login}`"), if dropped { Cause::Passing } else { Cause::Lasting })
     };
     let lines: Vec<&str> = log.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
     let last = lines[lines.len().saturating_sub(2)..].iter().map(|line| (*line).to_owned());
-    Failure { problem: Problem::new(why).evidence(last).hint(hint), passing }
+    Failure { problem: Problem::new(why).evidence(last).hint(hint), cause }
 }

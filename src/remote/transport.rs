@@ -1,24 +1,37 @@
 //! Opens a shell on a host: through `ssh` or as a child process, with or without `sudo`.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
 use std::process::Stdio;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::io::AsyncReadExt;
+use tokio::sync::{Mutex, Semaphore};
 
-use super::LinkError;
-use super::shell::{Reader, Shell};
-use super::ssh::Master;
+use super::agent::Agent;
+use super::secrets::{Secrets, child};
+use super::shell::{Reader, Shell, Writer};
+use super::ssh::{Cause, Failure, Master};
+use super::sudo::{self, Obstacle, start_command};
 use super::tether::Tether;
+use super::{LinkError, route};
 use crate::host::Problem;
 use crate::inventory::{Connection, Host, Sudo};
 
 /// Pauses before each further attempt to connect.
 const BACK_OFF: [Duration; 3] = [Duration::from_millis(200), Duration::from_millis(600), Duration::from_millis(1500)];
+/// By default an sshd starts to drop connections when ten have yet to log in.
+const HANDSHAKES_PER_SSHD: usize = 8;
+/// After this long a login is taken to be past the bastion, so that dead hosts behind it hold up nobody.
+const HANDSHAKE: Duration = Duration::from_secs(3);
 
 pub struct Connector {
     connect_timeout: Duration,
+    secrets: Rc<Secrets>,
+    handshakes: RefCell<HashMap<String, Rc<Semaphore>>>,
+    agent: Mutex<Agent>,
     tether: OnceCell<Result<Tether, String>>,
 }
 
@@ -26,53 +39,110 @@ pub struct Connector {
 pub(super) struct Channel {
     errors: Reader,
     carrier: Option<Carrier>,
+    master: Option<Master>,
 }
 
 enum Carrier {
-    Local(tokio::process::Child),
-    Ssh(Box<(openssh::Child<Arc<openssh::Session>>, Master)>),
+    Process(tokio::process::Child),
+    /// An `ssh` with a terminal, which passes on no end of input.
+    Terminal(#[expect(dead_code, reason = "dropping it hangs up")] tokio::process::Child),
+    Mux(#[expect(dead_code, reason = "dropping it closes the session")] Box<openssh::Child<Arc<openssh::Session>>>),
 }
 
-/// Plain enough for any login shell, tcsh and fish included.
-fn start_command(sudo: Sudo) -> &'static str {
-    match sudo {
-        Sudo::Never => "exec sh",
-        Sudo::Always => "LC_ALL=C exec sudo -n sh",
-        Sudo::UnlessRoot => r#"test "$(id -u)" = 0 && exec sh; LC_ALL=C exec sudo -n sh"#,
-    }
-}
+type Opened = (Writer, Reader, Channel);
 
 impl Connector {
-    pub fn new(connect_timeout: Duration) -> Self {
-        Self { connect_timeout, tether: OnceCell::new() }
-    }
-
-    pub async fn open(&self, host: &Host) -> Result<Shell, LinkError> {
-        match host.connection {
-            Connection::Local => {
-                open_local(host).map_err(|error| LinkError::Unusable(Problem::new(format!("cannot start sh: {error}"))))
-            }
-            Connection::Ssh => self.open_ssh(host).await,
+    pub fn new(connect_timeout: Duration, secrets: Rc<Secrets>) -> Self {
+        Self {
+            connect_timeout,
+            secrets,
+            handshakes: RefCell::default(),
+            agent: Mutex::default(),
+            tether: OnceCell::new(),
         }
     }
 
-    async fn open_ssh(&self, host: &Host) -> Result<Shell, LinkError> {
-        let tether = self.tether.get_or_init(|| Tether::new().map_err(|error| error.to_string()));
-        let tether = tether
-            .as_ref()
-            .map_err(|why| LinkError::Unreachable(Problem::new(format!("cannot prepare for ssh: {why}"))))?;
-        let mut pauses = BACK_OFF.iter();
-        let master = loop {
-            match Master::start(host, tether, self.connect_timeout).await {
-                Ok(master) => break master,
-                Err(failure) => match pauses.next().filter(|_| failure.passing) {
-                    Some(pause) => tokio::time::sleep(*pause).await,
-                    None => return Err(LinkError::Unreachable(failure.problem)),
-                },
+    pub async fn open(&self, host: &Host) -> Result<Shell, LinkError> {
+        let mut master = if host.connection == Connection::Ssh { Some(self.log_in(host).await?) } else { None };
+        let mut terminal = false;
+        loop {
+            let (mut input, mut output, mut channel) = self.start(host, master.as_ref(), terminal).await?;
+            let outcome = match host.sudo() {
+                Sudo::Never => Ok(()),
+                _ => sudo::become_root(host, &mut input, &mut output, &self.secrets).await,
+            };
+            if matches!(outcome, Err(Obstacle::NeedsTerminal)) && !terminal && master.is_some() {
+                terminal = true;
+                continue;
             }
+            channel.master = master.take();
+            return match outcome {
+                Ok(()) => Ok(Shell::new(host, input, output, channel)),
+                Err(Obstacle::Refused(problem)) => Err(LinkError::Unusable(problem)),
+                Err(Obstacle::NeedsTerminal) => {
+                    Err(LinkError::Unusable(Problem::new("sudo wants a terminal, and got none")))
+                }
+                Err(Obstacle::Ended(said)) => {
+                    Err(channel.explain_end("the connection closed".into(), Some(said)).await)
+                }
+            };
+        }
+    }
+
+    fn tether(&self) -> Result<&Tether, LinkError> {
+        let tether = self.tether.get_or_init(|| Tether::new().map_err(|error| error.to_string()));
+        tether.as_ref().map_err(|why| LinkError::Unreachable(Problem::new(format!("cannot prepare for ssh: {why}"))))
+    }
+
+    async fn log_in(&self, host: &Host) -> Result<Master, LinkError> {
+        let (tether, first_hop) = (self.tether()?, route::first_hop(host).await);
+        let queue = self
+            .handshakes
+            .borrow_mut()
+            .entry(first_hop)
+            .or_insert_with(|| Semaphore::new(HANDSHAKES_PER_SSHD).into())
+            .clone();
+        let (mut pauses, mut agent) = (BACK_OFF.iter(), None);
+        loop {
+            let turn = queue.acquire().await;
+            let mut login = std::pin::pin!(Master::start(host, tether, agent.clone(), self.connect_timeout));
+            let early = tokio::time::timeout(HANDSHAKE, &mut login).await;
+            drop(turn);
+            let Failure { problem, cause } = match if let Ok(outcome) = early { outcome } else { login.await } {
+                Ok(master) => return Ok(master),
+                Err(failure) => failure,
+            };
+            match (cause, pauses.next()) {
+                (Cause::Passing, Some(pause)) => tokio::time::sleep(*pause).await,
+                (Cause::Denied, _) if agent.is_none() => {
+                    let (keys, mut own) = (route::keys(host).await, self.agent.lock().await);
+                    if !own.unlock(&keys, tether, &self.secrets).await.map_err(LinkError::Unreachable)? {
+                        return Err(LinkError::Unreachable(problem));
+                    }
+                    agent = own.socket();
+                }
+                _ => return Err(LinkError::Unreachable(problem)),
+            }
+        }
+    }
+
+    async fn start(&self, host: &Host, master: Option<&Master>, terminal: bool) -> Result<Opened, LinkError> {
+        let command = start_command(host.sudo(), terminal);
+        let cannot_start = |error| LinkError::Unusable(Problem::new(format!("cannot start the shell: {error}")));
+        // A local shell has a process group of its own, out of Ctrl-C's reach, and ends when its stdin closes.
+        let Some(master) = master else {
+            return piped(child("sh").args(["-c", &command]).process_group(0), Carrier::Process).map_err(cannot_start);
         };
+        let command = format!("sh -c '{command}'");
+        if terminal {
+            let mut ssh = child("ssh");
+            // With a proxy that fails, it can only go through the master.
+            ssh.args(["-tt", "-e", "none", "-F", "/dev/null", "-o", "ProxyCommand=false", "-S"]).arg(&master.socket);
+            ssh.args(["host", &command]).process_group(self.tether()?.group()).kill_on_drop(true);
+            return piped(&mut ssh, Carrier::Terminal).map_err(cannot_start);
+        }
         let session = Arc::new(openssh::Session::resume_mux(master.socket.clone().into(), None));
-        let mut command = session.arc_raw_command(format!("sh -c '{}'", start_command(host.sudo())));
+        let mut command = session.arc_raw_command(command);
         command.stdin(openssh::Stdio::piped()).stdout(openssh::Stdio::piped()).stderr(openssh::Stdio::piped());
         let no_session = |why: String| LinkError::Unreachable(Problem::new(format!("sshd gave no session: {why}")));
         let mut child = match tokio::time::timeout(3 * self.connect_timeout, command.spawn()).await {
@@ -84,61 +154,56 @@ impl Connector {
         else {
             return Err(no_session("it has no pipes".into()));
         };
-        let channel = Channel { errors: Box::new(errors), carrier: Some(Carrier::Ssh(Box::new((child, master)))) };
-        Ok(Shell::new(host, Box::new(input), Box::new(output), channel))
+        let channel = Channel { errors: Box::new(errors), carrier: Some(Carrier::Mux(Box::new(child))), master: None };
+        Ok((Box::new(input), Box::new(output), channel))
     }
 }
 
-/// The shell has a process group of its own, out of Ctrl-C's reach, and ends when its stdin closes.
-fn open_local(host: &Host) -> std::io::Result<Shell> {
-    let mut command = tokio::process::Command::new("sh");
-    command.args(["-c", start_command(host.sudo())]).process_group(0);
+fn piped(
+    command: &mut tokio::process::Command,
+    carrier: fn(tokio::process::Child) -> Carrier,
+) -> std::io::Result<Opened> {
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     let (Some(input), Some(output), Some(errors)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
     else {
         return Err(std::io::ErrorKind::BrokenPipe.into());
     };
-    let channel = Channel { errors: Box::new(errors), carrier: Some(Carrier::Local(child)) };
-    Ok(Shell::new(host, Box::new(input), Box::new(output), channel))
+    Ok((
+        Box::new(input),
+        Box::new(output),
+        Channel { errors: Box::new(errors), carrier: Some(carrier(child)), master: None },
+    ))
 }
 
 impl Channel {
-    /// Why the shell's output ended.
-    pub async fn explain_end(&mut self, why: String, answered: bool) -> LinkError {
+    /// Why the shell's output ended. `before_shell` is what was printed, if no shell has ever answered.
+    pub async fn explain_end(&mut self, why: String, before_shell: Option<String>) -> LinkError {
         let mut bytes = Vec::new();
         let _ = tokio::time::timeout(Duration::from_secs(1), (&mut self.errors).take(1 << 16).read_to_end(&mut bytes))
             .await;
-        let said = String::from_utf8_lossy(&bytes);
-        if answered || said.trim().is_empty() {
-            let ssh_said = match &self.carrier {
-                Some(Carrier::Ssh(ssh)) => ssh.1.said().lines().last().map(|line| line.trim().to_owned()),
-                _ => None,
-            };
+        let said =
+            before_shell.map(|printed| format!("{}{printed}", String::from_utf8_lossy(&bytes))).unwrap_or_default();
+        if said.trim().is_empty() {
+            let ssh_said =
+                self.master.as_ref().and_then(|master| master.said().lines().last().map(|line| line.trim().to_owned()));
             return LinkError::Lost(ssh_said.filter(|line| !line.starts_with("Warning")).unwrap_or(why));
         }
-        let problem = match said.contains("sudo") {
+        let problem = match said.contains("sudo") || said.contains("not allowed to execute") {
             true => Problem::new("sudo failed")
                 .hint("allow this user to run `sh` through sudo, or set `ssh: {sudo: false}`"),
             false => Problem::new("the host gave no shell"),
         };
-        LinkError::Unusable(
-            problem.evidence(said.lines().rev().take(3).map(String::from).collect::<Vec<_>>().into_iter().rev()),
-        )
+        let lines: Vec<String> =
+            said.lines().map(|line| line.trim().to_owned()).filter(|line| !line.is_empty()).collect();
+        LinkError::Unusable(problem.evidence(lines[lines.len().saturating_sub(3)..].to_vec()))
     }
 
     pub async fn close(&mut self) {
-        match self.carrier.take() {
-            Some(Carrier::Local(mut child)) => drop(tokio::time::timeout(Duration::from_secs(2), child.wait()).await),
-            Some(Carrier::Ssh(ssh)) => {
-                let (child, mut master) = *ssh;
-                let session = child.session();
-                drop(child);
-                if let Ok(session) = Arc::try_unwrap(session) {
-                    let _ = tokio::time::timeout(Duration::from_secs(2), session.close()).await;
-                }
-                master.finish().await;
-            }
-            None => {}
+        if let Some(Carrier::Process(mut child)) = self.carrier.take() {
+            let _ = tokio::time::timeout(Duration::from_secs(2), child.wait()).await;
+        }
+        if let Some(master) = self.master.take() {
+            master.finish().await;
         }
     }
 }

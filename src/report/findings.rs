@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use serde_json::{Value, json};
 
-use super::style::{ASIDE, BAD, BOLD, DIM, GOOD, NOTICE, counted, host_list, paint};
+use super::style::{ASIDE, BAD, BOLD, DIM, GOOD, NOTICE, counted, host_list, paint, wrapped};
 use super::{JSON_VERSION, Redactor, word};
 use crate::doctor::{Diagnosis, Finding, Severity};
 
@@ -69,6 +69,12 @@ impl Entry {
         lines.push((if self.commands.is_empty() { "fix:" } else { "note:" }, self.advice.to_owned()));
         lines
     }
+
+    pub fn body(&self) -> String {
+        self.details(usize::MAX)
+            .iter()
+            .fold(self.summary.clone(), |body, (label, line)| format!("{body}\n{label} {line}"))
+    }
 }
 
 impl Report {
@@ -112,6 +118,14 @@ impl Report {
         json!({"version": JSON_VERSION, "findings": self.findings.iter().map(finding).collect::<Value>(), "not_checked": gaps.collect::<Value>()})
     }
 
+    /// One line for each thing that was not checked.
+    pub fn gaps(&self) -> impl Iterator<Item = String> {
+        self.not_checked.iter().map(|(what, why, hosts)| match &hosts[..] {
+            [] => format!("{what}: {why}"),
+            hosts => format!("{what} ({}): {why}", listed(hosts)),
+        })
+    }
+
     pub fn summary(&self) -> String {
         let count = |severity| self.findings.iter().filter(|entry| entry.severity == severity).count();
         let counts = [(Severity::Error, "error"), (Severity::Warning, "warning"), (Severity::Info, "note")];
@@ -136,8 +150,11 @@ impl Report {
                     Severity::Info => ASIDE,
                 };
                 let title = paint(style, format!("{}[{}]", word(entry.severity), entry.id));
-                let _ = writeln!(text, "{title} {}\n  {}", listed(&entry.hosts), paint(BOLD, &entry.summary));
+                let _ =
+                    writeln!(text, "{title} {}\n  {}", listed(&entry.hosts), paint(BOLD, wrapped(&entry.summary, 2)));
                 for (label, line) in entry.details(if verbose { usize::MAX } else { EVIDENCE_WIDTH }) {
+                    // A command must stay one line, to be copied.
+                    let line = if entry.commands.contains(&line) { line } else { wrapped(&line, label.len() + 3) };
                     let _ = writeln!(text, "  {} {line}", paint(if label == "fix:" { GOOD } else { DIM }, label));
                 }
                 text.push('\n');
@@ -145,10 +162,7 @@ impl Report {
             text.extend(rest.first().map(|next| format!("… {} more of {}; -v shows them\n\n", rest.len(), next.id)));
         }
         let shown = if verbose { usize::MAX } else { 3 * ALIKE_SHOWN };
-        for (what, why, hosts) in self.not_checked.iter().take(shown) {
-            let hosts = if hosts.is_empty() { String::new() } else { format!(" ({})", listed(hosts)) };
-            let _ = writeln!(text, "{} {what}{hosts}: {why}", paint(NOTICE, "not checked:"));
-        }
+        text.extend(self.gaps().take(shown).map(|gap| format!("{} {gap}\n", paint(NOTICE, "not checked:"))));
         text.extend(
             self.not_checked.get(shown).map(|_| format!("… {} more; -v shows them\n", self.not_checked.len() - shown)),
         );

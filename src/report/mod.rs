@@ -2,6 +2,8 @@
 
 mod diff;
 pub mod findings;
+pub mod junit;
+pub mod markdown;
 mod mask;
 mod progress;
 mod redact;

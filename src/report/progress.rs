@@ -98,6 +98,14 @@ impl Progress {
         self.host_done(host);
     }
 
+    /// Takes the bar off the screen while `work` has it.
+    pub fn suspend<T>(&self, work: impl FnOnce() -> T) -> T {
+        match self.phase.borrow().as_ref().and_then(|phase| phase.bar.as_ref()) {
+            Some(bar) => bar.suspend(work),
+            None => work(),
+        }
+    }
+
     pub fn line(&self, text: &str) {
         self.last_line.set(Instant::now());
         match self.phase.borrow().as_ref().and_then(|phase| phase.bar.as_ref()) {

@@ -21,10 +21,18 @@ pub fn render(report: &RunReport, verbose: bool) -> String {
     text + &problems(report) + &summary(report)
 }
 
-type Outcome<'r> = (StepStatus, Option<&'r str>, &'r [Note]);
+/// What one step came to on some hosts.
+pub struct Outcome<'r> {
+    pub status: StepStatus,
+    pub label: String,
+    pub hosts: String,
+    pub diff: Option<&'r str>,
+    pub notes: &'r [Note],
+}
 
-fn steps(report: &RunReport, verbose: bool) -> String {
-    let mut grouped: IndexMap<(usize, &str), IndexMap<Outcome, Vec<&str>>> = IndexMap::new();
+/// Each step that has something to tell, by name.
+pub fn outcomes(report: &RunReport, verbose: bool) -> Vec<(String, Vec<Outcome<'_>>)> {
+    let mut grouped: IndexMap<(usize, &str), IndexMap<_, Vec<&str>>> = IndexMap::new();
     let tells = |step: &StepReport| {
         verbose
             || step.diff.is_some()
@@ -37,15 +45,24 @@ fn steps(report: &RunReport, verbose: bool) -> String {
             grouped.entry((step.position, &step.name)).or_default().entry(outcome).or_default().push(&host.name);
         }
     }
-    grouped.sort_by(|(a, _), _, (b, _), _| a.cmp(b));
+    grouped.sort_keys();
+    let outcome = |((status, diff, notes), mut hosts): (_, Vec<&str>)| {
+        hosts.dedup();
+        let label = if status == StepStatus::Changed && report.dry_run { "will change".into() } else { word(status) };
+        Outcome { status, label, hosts: host_list(&hosts), diff, notes }
+    };
+    grouped
+        .into_iter()
+        .map(|((_, name), each)| (name.replace('\n', " "), each.into_iter().map(outcome).collect()))
+        .collect()
+}
+
+fn steps(report: &RunReport, verbose: bool) -> String {
     let mut text = String::new();
-    for ((_, name), outcomes) in grouped {
-        let _ = writeln!(text, "{}", paint(BOLD, name.replace('\n', " ")));
-        for ((status, diff, notes), mut hosts) in outcomes {
-            hosts.dedup();
-            let label =
-                if status == StepStatus::Changed && report.dry_run { "will change".into() } else { word(status) };
-            let _ = writeln!(text, "  {}: {}", paint(style::of_step(status), label), host_list(&hosts));
+    for (name, outcomes) in outcomes(report, verbose) {
+        let _ = writeln!(text, "{}", paint(BOLD, name));
+        for Outcome { status, label, hosts, diff, notes } in outcomes {
+            let _ = writeln!(text, "  {}: {hosts}", paint(style::of_step(status), label));
             text += &diff.map(|diff| coloured(diff, verbose)).unwrap_or_default();
             text.extend(notes.iter().map(|one| note(one, "    ")));
         }
@@ -111,11 +128,12 @@ pub fn host_errors<'e>(errors: impl IntoIterator<Item = (&'e str, HostStatus, &'
     text
 }
 
-fn problems(report: &RunReport) -> String {
+pub fn problems(report: &RunReport) -> String {
     host_errors(report.hosts.iter().filter_map(|host| Some((&*host.name, host.status, host.error.as_deref()?))))
 }
 
-fn summary(report: &RunReport) -> String {
+/// Such as "2 changed, 1 ok".
+pub fn counts(report: &RunReport) -> String {
     let mut statuses: Vec<HostStatus> = report.hosts.iter().map(|host| host.status).collect();
     statuses.sort();
     statuses.dedup();
@@ -123,7 +141,11 @@ fn summary(report: &RunReport) -> String {
         let label = if status == HostStatus::Changed && report.dry_run { "to change".into() } else { word(status) };
         paint(style::of_host(status), format!("{} {label}", report.count(status)))
     };
-    let counts = statuses.iter().map(count).collect::<Vec<_>>().join(", ");
+    statuses.iter().map(count).collect::<Vec<_>>().join(", ")
+}
+
+fn summary(report: &RunReport) -> String {
+    let counts = counts(report);
     let touched = report.hosts.iter().flat_map(|host| &host.steps).any(|step| step.diff.is_some());
     let ending = match (report.dry_run, touched) {
         (true, _) => "Nothing has been changed.".to_owned(),

@@ -1,5 +1,6 @@
 //! The scheduler and the controller manager, whose serving certificates have a different issuer on different nodes.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Node;
@@ -7,7 +8,7 @@ use super::node::{Distribution, flag_value};
 use crate::host::{Halt, View};
 use crate::yaml;
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema, Serialize)]
 pub enum Component {
     #[serde(rename = "kube-controller-manager")]
     ControllerManager,

@@ -1,12 +1,13 @@
 //! The health checks of a node: the probes that Rancher runs, plus the unit and the supervisor.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Node;
 use super::component::{Component, Issuer};
 use crate::host::{Halt, Request, Trust, View};
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Check {
     Unit,

@@ -1,5 +1,6 @@
 //! `agent_patchers`: hand-made timers and cron jobs that patch the cluster agent, and so would undo a repair.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -12,7 +13,7 @@ const UNITS: &str = "/etc/systemd/system";
 const CRON_TABLES: [&str; 3] = ["/etc/crontab", "/var/spool/cron/root", "/var/spool/cron/crontabs/root"];
 const OWN_TIMER: &str = "rkefix-agent-watchdog.timer";
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Patchers {}
 
 /// What cannot be read is no script of interest.

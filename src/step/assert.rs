@@ -1,5 +1,6 @@
 //! `assert`: conditions on variables and registered results.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Kind, Plan, Step, Surroundings, warn_or_fail};
@@ -8,7 +9,7 @@ use crate::host::{Halt, Problem, View};
 
 pub const KIND: Kind = Kind { expressions: &["that"], ..Kind::reading::<Assert>("assert", "that") };
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Assert {
     /// A condition, or a list of them.
     that: Vec<String>,

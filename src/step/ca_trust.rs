@@ -1,5 +1,6 @@
 //! `ca_trust`: a CA in the host's own trust store, through the distribution's mechanism.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::target::Target;
@@ -16,7 +17,7 @@ const FAMILIES: [(&str, &str, &str); 3] = [
     ("/usr/local/share/ca-certificates", "/etc/ssl/certs/ca-certificates.crt", "update-ca-certificates"),
 ];
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct CaTrust {
     name: String,
     pem: String,

@@ -1,5 +1,6 @@
 //! `clock`: refuses a host whose clock disagrees with the operator's.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Kind, Note, Plan, Step};
@@ -8,7 +9,7 @@ use crate::scalar::Period;
 
 pub const KIND: Kind = Kind::reading::<Clock>("clock", "max_skew");
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Clock {
     max_skew: Period,
     /// Warn and go on, instead of refusing.

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use base64::prelude::*;
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -20,7 +21,7 @@ const CA_PATHS: [&str; 2] = ["/etc/kubernetes/ssl/certs/serverca", "/etc/kuberne
 const TROUBLE: [&str; 3] =
     ["Failed to connect to proxy", "Remotedialer proxy error", "Failed to dial steve aggregation server"];
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct ClusterAgent {
     /// Wait until it has been connected for this long, and fail otherwise.
     steady_for: Option<Period>,

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use regex::Regex;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::query::{Environment, success};
@@ -24,7 +25,7 @@ pub const KIND: Kind = Kind {
     ..Kind::changing::<Command>("command", "run")
 };
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Command {
     /// Shell text, or a list of arguments.
     run: Program,

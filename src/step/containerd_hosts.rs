@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -13,7 +14,7 @@ use crate::scalar::Url;
 
 pub const KIND: Kind = Kind::reading::<Hosts>("containerd_hosts", "url");
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Hosts {
     url: Url,
     /// The names that should lead to it, besides its own.

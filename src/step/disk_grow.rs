@@ -1,5 +1,6 @@
 //! `disk_grow`: one layer under the filesystems that hold some paths.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Kind, Note, Plan, Step};
@@ -9,7 +10,7 @@ use crate::scalar::HostPath;
 
 pub const KIND: Kind = Kind::changing::<Grow>("disk_grow", "layer");
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Grow {
     layer: Layer,
     paths: Vec<HostPath>,

@@ -1,5 +1,6 @@
 //! `disk_space`: reports free space against what the kubelet wants, and the node's DiskPressure condition.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Kind, Note, Plan, Step};
@@ -11,7 +12,7 @@ use crate::scalar::HostPath;
 
 pub const KIND: Kind = Kind::reading::<Space>("disk_space", "paths");
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Space {
     paths: Vec<HostPath>,
     /// Warn of a filesystem that is smaller.

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::target::Target;
@@ -13,7 +14,7 @@ use crate::scalar::{HostPath, Mode, Sha256, Url};
 
 pub const KIND: Kind = Kind::changing::<Download>("download", "path");
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Download {
     url: Url,
     path: HostPath,

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Kind, Note, Plan, Step, Surroundings};
@@ -11,7 +12,7 @@ use crate::rke2::{Node, certificate, health};
 
 pub const KIND: Kind = Kind::changing::<Snapshot>("etcd_snapshot", "name");
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Snapshot {
     /// The start of the snapshot's file name.
     name: String,

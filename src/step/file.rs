@@ -1,5 +1,6 @@
 //! `file`: a whole file, a directory, or the absence of either.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::target::{self, Target};
@@ -10,7 +11,7 @@ use crate::scalar::{HostPath, Mode};
 
 pub const KIND: Kind = Kind::changing::<File>("file", "path");
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct File {
     path: HostPath,
     #[serde(default)]
@@ -28,7 +29,7 @@ struct File {
     blob: Option<Blob>,
 }
 
-#[derive(Clone, Copy, Default, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema, PartialEq)]
 #[serde(rename_all = "snake_case")]
 enum State {
     #[default]

@@ -1,5 +1,6 @@
 //! `helm_values`: changes some values of a Helm release, and neither its other values nor its chart's version.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -9,7 +10,7 @@ use crate::yaml::{self, edit};
 
 pub const KIND: Kind = Kind::changing::<HelmValues>("helm_values", "release");
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct HelmValues {
     release: String,
     namespace: String,

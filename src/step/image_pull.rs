@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Kind, Plan, Step, Surroundings};
@@ -11,7 +12,7 @@ use crate::rke2::Node;
 
 pub const KIND: Kind = Kind::changing::<Pull>("image_pull", "image");
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Pull {
     image: String,
     #[serde(skip)]

@@ -1,5 +1,6 @@
 //! `kernel_module`: modules that are loaded now and at every boot.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::target::Target;
@@ -11,7 +12,7 @@ pub const KIND: Kind = Kind::changing::<Modules>("kernel_module", "name");
 
 const FILE: &str = "/etc/modules-load.d/rkefix.conf";
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Modules {
     /// One name, or a list.
     name: Vec<String>,

@@ -1,5 +1,6 @@
 //! `kube`: creates, patches or deletes Kubernetes objects. `kube_get` reads them.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -13,7 +14,7 @@ use crate::yaml::edit;
 pub const KIND: Kind = Kind::changing::<Kube>("kube", "resource");
 pub const GET: Kind = Kind::reading::<Get>("kube_get", "resource");
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Kube {
     /// Such as `deployment` or `plans.upgrade.cattle.io`.
     resource: String,
@@ -36,7 +37,7 @@ struct Kube {
     patch_type: PatchType,
 }
 
-#[derive(Clone, Copy, Default, Deserialize, serde::Serialize, PartialEq)]
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema, serde::Serialize, PartialEq)]
 #[serde(rename_all = "snake_case")]
 enum PatchType {
     /// Merges lists by name, which only built-in resources support.
@@ -48,7 +49,7 @@ enum PatchType {
     ByName,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(transparent)]
 struct Get(Kube);
 

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -20,7 +21,7 @@ trap '"$@" get "$pod" >&2; exit 1' TERM
 until phase=$("$@" get "$pod" '--output=jsonpath={.status.phase}') && { [ "$phase" = Succeeded ] || [ "$phase" = Failed ]; }; do sleep 1; done
 "$@" logs "$pod" && [ "$phase" = Succeeded ]"#;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Pod {
     /// Shell text, or a list of arguments.
     run: Program,

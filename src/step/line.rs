@@ -1,5 +1,6 @@
 //! `line`: one line of a text file.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::target::Target;
@@ -10,7 +11,7 @@ use crate::scalar::{HostPath, Matcher, Mode};
 
 pub const KIND: Kind = Kind::changing::<Line>("line", "path");
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Line {
     path: HostPath,
     line: Option<String>,
@@ -24,7 +25,7 @@ struct Line {
     group: Option<String>,
 }
 
-#[derive(Clone, Copy, Default, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema, PartialEq)]
 #[serde(rename_all = "snake_case")]
 pub enum Presence {
     #[default]

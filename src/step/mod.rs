@@ -12,20 +12,19 @@ mod disk_grow;
 mod disk_space;
 mod download;
 mod etcd_snapshot;
-pub mod helm_values;
-mod note;
-mod rancher_agent;
-mod rancher_contact;
-mod rancher_install;
-mod rancher_script;
-
 mod file;
+pub mod helm_values;
 mod image_pull;
 mod kernel_module;
 mod kube;
 mod kube_run;
 mod line;
+mod note;
 mod query;
+mod rancher_agent;
+mod rancher_contact;
+mod rancher_install;
+mod rancher_script;
 mod reach;
 mod registry_login;
 mod resolver;
@@ -45,6 +44,7 @@ mod yaml;
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
@@ -53,46 +53,46 @@ use crate::host::{Blob, Halt, Op, Output, Problem, Trust, View};
 use crate::yaml::Node;
 
 pub static KINDS: &[Kind] = &[
-    file::KIND,
-    line::KIND,
-    yaml::KIND,
-    service::KIND,
-    query::KIND,
-    command::KIND,
+    agent_patchers::KIND,
     assert::KIND,
-    wait::KIND,
+    ca_trust::KIND,
     clock::KIND,
-    etcd_snapshot::KIND,
-    rke2_certificates::KIND,
-    rke2_discard::KIND,
-    rke2_health::KIND,
-    rke2_recreate::KIND,
-    rke2_restart::KIND,
+    cluster_agent::KIND,
+    command::KIND,
     containerd_hosts::KIND,
     disk_grow::KIND,
     disk_space::KIND,
     download::KIND,
+    etcd_snapshot::KIND,
+    file::KIND,
+    helm_values::KIND,
     image_pull::KIND,
     kernel_module::KIND,
+    kube::GET,
     kube::KIND,
     kube_run::KIND,
-    reach::KIND,
-    registry_login::KIND,
-    resolver::KIND,
-    rke2_config::KIND,
-    rke2_registries::KIND,
-    virtual_disk::KIND,
-    sysctl::KIND,
-    kube::GET,
-    agent_patchers::KIND,
-    ca_trust::KIND,
-    cluster_agent::KIND,
+    line::KIND,
     note::KIND,
+    query::KIND,
     rancher_agent::KIND,
     rancher_contact::KIND,
     rancher_install::KIND,
     rancher_script::KIND,
-    helm_values::KIND,
+    reach::KIND,
+    registry_login::KIND,
+    resolver::KIND,
+    rke2_certificates::KIND,
+    rke2_config::KIND,
+    rke2_discard::KIND,
+    rke2_health::KIND,
+    rke2_recreate::KIND,
+    rke2_registries::KIND,
+    rke2_restart::KIND,
+    service::KIND,
+    sysctl::KIND,
+    virtual_disk::KIND,
+    wait::KIND,
+    yaml::KIND,
 ];
 
 pub fn kind(name: &str) -> Option<&'static Kind> {
@@ -109,26 +109,37 @@ pub struct Kind {
     pub may_disrupt: fn(&Node) -> bool,
     /// Arguments that are conditions and not templates.
     pub expressions: &'static [&'static str],
+    pub schema: fn() -> Value,
     pub build: fn(&Node) -> Result<Box<dyn Step>, Diagnostic>,
 }
 
 impl Kind {
-    pub const fn changing<S: Step + DeserializeOwned + 'static>(name: &'static str, subject: &'static str) -> Self {
+    pub const fn changing<S: Step + DeserializeOwned + JsonSchema + 'static>(
+        name: &'static str,
+        subject: &'static str,
+    ) -> Self {
         Self {
             name,
             subject,
             read_only: false,
             may_disrupt: |_| false,
             expressions: &[],
+            schema: crate::schema::of::<S>,
             build: |node| Ok(Box::new(node.to::<S>()?)),
         }
     }
 
-    pub const fn reading<S: Step + DeserializeOwned + 'static>(name: &'static str, subject: &'static str) -> Self {
+    pub const fn reading<S: Step + DeserializeOwned + JsonSchema + 'static>(
+        name: &'static str,
+        subject: &'static str,
+    ) -> Self {
         Self { read_only: true, ..Self::changing::<S>(name, subject) }
     }
 
-    pub const fn disrupting<S: Step + DeserializeOwned + 'static>(name: &'static str, subject: &'static str) -> Self {
+    pub const fn disrupting<S: Step + DeserializeOwned + JsonSchema + 'static>(
+        name: &'static str,
+        subject: &'static str,
+    ) -> Self {
         Self { may_disrupt: |_| true, ..Self::changing::<S>(name, subject) }
     }
 }

@@ -1,5 +1,6 @@
 //! `note`: something for the operator to read.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Kind, Note, Plan, Step};
@@ -7,7 +8,7 @@ use crate::host::{Halt, View};
 
 pub const KIND: Kind = Kind::reading::<Text>("note", "text");
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Text {
     text: String,
     #[serde(default)]

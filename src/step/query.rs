@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Kind, Plan, Step, Surroundings, command_output};
@@ -11,7 +12,7 @@ use crate::host::{Command, Halt, Program, View};
 
 pub const KIND: Kind = Kind::reading::<Query>("query", "run");
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Query {
     /// Shell text, or a list of arguments.
     run: Program,
@@ -28,7 +29,7 @@ pub fn success() -> Vec<i32> {
     vec![0]
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Environment(IndexMap<String, String>);
 

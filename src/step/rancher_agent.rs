@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -12,7 +13,7 @@ use crate::scalar::{UnitName, Url};
 
 pub const KIND: Kind = Kind::reading::<Agent>("rancher_agent", "url");
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Agent {
     /// Rancher's `server-url`.
     url: Url,

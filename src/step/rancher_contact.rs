@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -14,7 +15,7 @@ use crate::scalar::{Sha256, Url};
 
 pub const KIND: Kind = Kind::reading::<RancherContact>("rancher_contact", "url");
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct RancherContact {
     url: Url,
     checksum: Option<Sha256>,

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Kind, Plan, Step, Surroundings};
@@ -11,7 +12,7 @@ use crate::scalar::{HostPath, Url};
 
 pub const KIND: Kind = Kind::changing::<Install>("rancher_install", "script");
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Install {
     script: HostPath,
     url: Url,
@@ -36,7 +37,7 @@ struct Install {
     timeout: Duration,
 }
 
-#[derive(Clone, Copy, Deserialize, Serialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema, Serialize)]
 #[serde(rename_all = "lowercase")]
 enum Role {
     Etcd,

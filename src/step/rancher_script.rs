@@ -1,5 +1,6 @@
 //! `rancher_script`: reads Rancher's installer over verified TLS and checks it, without running it.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -11,7 +12,7 @@ use crate::scalar::{Sha256, Url};
 
 pub const KIND: Kind = Kind::reading::<Script>("rancher_script", "url");
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Script {
     url: Url,
     /// A local file, or PEM text.

@@ -1,5 +1,6 @@
 //! `reach`: whether the host finds its way to an address. Any HTTP answer counts, and none is trusted.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Kind, Plan, Step, warn_or_fail};
@@ -8,7 +9,7 @@ use crate::scalar::Url;
 
 pub const KIND: Kind = Kind::reading::<Reach>("reach", "url");
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Reach {
     url: Url,
     /// Warn and go on, instead of failing.

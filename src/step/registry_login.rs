@@ -1,6 +1,7 @@
 //! `registry_login`: tests an image registry from the host: scheme, TLS and login.
 
 use base64::prelude::*;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Kind, Note, Plan, Step, Surroundings};
@@ -11,7 +12,7 @@ use crate::scalar::Url;
 
 pub const KIND: Kind = Kind::reading::<Login>("registry_login", "url");
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Login {
     url: Url,
     username: Option<String>,

@@ -1,5 +1,6 @@
 //! `resolver`: the host's real upstream nameservers and its search domains.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -18,7 +19,7 @@ const FILES: [&str; 4] = [
     "/run/dnsmasq/resolv.conf",
 ];
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Resolver {
     /// Used in place of the host's own, if there are any.
     #[serde(default)]

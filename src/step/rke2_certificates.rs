@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -13,7 +14,7 @@ use crate::scalar::Period;
 
 pub const KIND: Kind = Kind::reading::<Certificates>("rke2_certificates", "within");
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Certificates {
     /// A certificate that expires within this time is due.
     within: Option<Period>,

@@ -1,5 +1,6 @@
 //! `rke2_config`: options of RKE2, set in a drop-in of one's own and checked in the merged configuration.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -13,7 +14,7 @@ use crate::scalar::Mode;
 
 pub const KIND: Kind = Kind::changing::<Options>("rke2_config", "file");
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Options {
     /// The drop-in's name. It must sort after every file that sets the same options.
     #[serde(default = "own_file")]

@@ -1,5 +1,6 @@
 //! `rke2_discard`: removes certificates with their keys, so that their issuer makes new ones.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Kind, Plan, Step};
@@ -8,7 +9,7 @@ use crate::scalar::HostPath;
 
 pub const KIND: Kind = Kind::changing::<Discard>("rke2_discard", "certificates");
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Discard {
     /// The `.key` beside each `.crt` goes too: half a pair stops a component from starting.
     certificates: Vec<HostPath>,

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Kind, Plan, Step};
@@ -11,7 +12,7 @@ use crate::rke2::health::{self, Check};
 
 pub const KIND: Kind = Kind::reading::<Health>("rke2_health", "checks");
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Health {
     /// By default all but `calico`. Those that do not apply to the node's role are left out.
     checks: Option<Vec<Check>>,

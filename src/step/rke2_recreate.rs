@@ -1,5 +1,6 @@
 //! `rke2_recreate`: removes one control-plane container, which the kubelet then starts anew. RKE2 keeps running.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Kind, Plan, Step};
@@ -10,7 +11,7 @@ pub const KIND: Kind = Kind::disrupting::<Recreate>("rke2_recreate", "component"
 
 const SCRIPT: &str = r#"ids=$("$CRICTL" ps -q --name "$COMPONENT") && { [ -z "$ids" ] || "$CRICTL" rm -f $ids; }"#;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Recreate {
     component: Component,
 }

@@ -1,5 +1,6 @@
 //! `rke2_registries`: makes one registry the mirror of some names in `registries.yaml`, and keeps all else there.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -14,7 +15,7 @@ use crate::yaml::{self, edit};
 
 pub const KIND: Kind = Kind::changing::<Registries>("rke2_registries", "url");
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Registries {
     url: Url,
     /// The names in image references that it serves, besides its own.

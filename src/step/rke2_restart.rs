@@ -1,5 +1,6 @@
 //! `rke2_restart`: restarts whichever RKE2 unit the node runs.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Kind, Plan, Step};
@@ -8,7 +9,7 @@ use crate::rke2::Node;
 
 pub const KIND: Kind = Kind::disrupting::<Restart>("rke2_restart", "");
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Restart {
     /// The restart is there to renew certificates, so a majority may go together if their etcd peer certificates
     /// have expired.

@@ -1,5 +1,6 @@
 //! `service`: the state of a systemd unit.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Kind, Plan, Step, Surroundings};
@@ -18,7 +19,7 @@ pub const KIND: Kind = Kind {
     ..Kind::changing::<Service>("service", "name")
 };
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Service {
     name: UnitName,
     state: Option<State>,
@@ -26,7 +27,7 @@ struct Service {
     enabled: Option<bool>,
 }
 
-#[derive(Clone, Copy, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Deserialize, JsonSchema, PartialEq)]
 #[serde(rename_all = "snake_case")]
 enum State {
     Started,

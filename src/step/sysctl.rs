@@ -1,6 +1,7 @@
 //! `sysctl`: kernel settings, live and for the next boot.
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::target::Target;
@@ -14,7 +15,7 @@ pub const KIND: Kind = Kind::changing::<Sysctl>("sysctl", "values");
 const FILE: &str = "/etc/sysctl.d/99-zz-rkefix.conf";
 const DIRECTORIES: [&str; 3] = ["/etc/sysctl.d", "/run/sysctl.d", "/usr/lib/sysctl.d"];
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Sysctl {
     values: IndexMap<String, String>,
     /// A higher number, live or in any file, is kept.

@@ -1,5 +1,6 @@
 //! `virtual_disk`: enlarges a running guest's disk, on its libvirt hypervisor.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Kind, Note, Plan, Step};
@@ -8,7 +9,7 @@ use crate::host::{Action, Command, Halt, Op, Problem, View};
 
 pub const KIND: Kind = Kind::changing::<VirtualDisk>("virtual_disk", "domain");
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct VirtualDisk {
     domain: String,
     /// The target, such as `vda`; needed if the guest has several disks.

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Kind, Plan, Step, Surroundings, command_output, exactly_one};
@@ -13,7 +14,7 @@ pub const KIND: Kind = Kind::reading::<Wait>("wait", "run");
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Wait {
     /// A read-only command that must succeed.
     run: Option<Program>,

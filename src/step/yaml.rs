@@ -1,5 +1,6 @@
 //! `yaml`: some keys of a YAML or JSON file.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -12,7 +13,7 @@ use crate::yaml::{self, Encoding, edit};
 
 pub const KIND: Kind = Kind::changing::<Yaml>("yaml", "path");
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Yaml {
     path: HostPath,
     /// Mappings merge key by key, `null` removes a key, and any other value replaces the old one.

@@ -9,6 +9,11 @@ use crate::remote::quote;
 use crate::yaml;
 
 pub fn register(environment: &mut Environment<'static>) {
+    // Imported inventories use it for paths and passwords.
+    environment.add_function("lookup", |source: &str, name: &str| match source.rsplit('.').next() {
+        Some("env") => Ok(std::env::var(name).unwrap_or_default()),
+        _ => Err(failure(format!("of Ansible's lookups, only `env` works here, and not `{source}`"))),
+    });
     environment.add_filter("quote", |value: Value| Ok::<_, Error>(quote(&to_text(&value)?)));
     environment.add_filter("string", |value: Value| to_text(&value));
     environment.add_filter("join", |items: Value, separator: Option<&str>| {

@@ -2,9 +2,12 @@
 
 mod bad_input;
 mod certs;
+mod ci;
 mod crashes;
+mod daily_use;
 mod docs;
 mod doctor;
+mod imports;
 mod language;
 mod properties;
 mod safety;

@@ -1,8 +1,10 @@
 //! Secrets stay out of every output, and a host's text stays text.
 
-use crate::support::Sandbox;
+use std::io::Write;
 
-pub const FORMATS: [&str; 2] = ["text", "json"];
+use crate::support::{Sandbox, finish, run};
+
+pub const FORMATS: [&str; 4] = ["text", "json", "markdown", "junit"];
 
 #[test]
 fn no_output_holds_a_secret() {
@@ -19,12 +21,12 @@ steps:
     sensitive: true
   - command: {run: 'echo {{ phrase | quote }} password=S3CRET-6; echo saw old-S3CRET-2; tr \"\\0\" \" \" </proc/$PPID/cmdline >$ROOT/argv; exit 1', always: true}
 ");
-        for flags in ["--dry-run", ""] {
+        for flags in ["--dry-run --save-plan plan.json", "--plan plan.json"] {
             let ran = sandbox.run(&format!("apply play.yaml -i hosts.yaml -e @vars.yaml -vvv -o {format} {flags}"));
             ran.says("[redacted]").says("level: 2").never_says("S3CRET").never_says("dTppbidwdXQgUzNDUkVU");
         }
         sandbox.run("history -i hosts.yaml -v").exits(0).never_says("S3CRET");
-        assert!(!sandbox.read("argv").unwrap().contains("S3CRET"));
+        assert!(["argv", "plan.json"].iter().all(|name| !sandbox.read(name).unwrap().contains("S3CRET")));
     }
 }
 
@@ -72,4 +74,19 @@ fn undo_hides_what_the_run_hid() {
     sandbox.playbook("inputs: {k: {secret: true}}\nsteps:\n  - file: {path: $ROOT/a, content: 'join {{ k }}'}\n  - {file: {path: $ROOT/b, content: S3CRET-2}, sensitive: true}");
     sandbox.apply("-e k=S3CRET-1").exits(0);
     sandbox.run("undo last -i hosts.yaml --dry-run").exits(0).says("remove").never_says("S3CRET");
+}
+
+#[test]
+fn a_secret_comes_from_the_environment_or_a_pipe() {
+    let sandbox = Sandbox::new();
+    sandbox.playbook("inputs: {pin: {secret: true}}\nsteps:\n  - file: {path: $ROOT/f, content: '{{ pin }}'}\n  - query: '! env | grep RKEFIX_VAR'");
+    sandbox.apply("").exits(2).says("RKEFIX_VAR_PIN");
+    sandbox.apply("--ask pin").exits(2).says("no terminal");
+    run(sandbox.applying("").env("RKEFIX_VAR_PIN", "S3CRET-1")).exits(0).never_says("S3CRET");
+    assert_eq!(sandbox.read("f").unwrap(), "S3CRET-1");
+    let mut child =
+        sandbox.applying("-e @-").env("RKEFIX_VAR_PIN", "weaker").stdin(std::process::Stdio::piped()).spawn().unwrap();
+    child.stdin.take().unwrap().write_all(b"pin: S3CRET-2").unwrap();
+    finish(child).exits(0).never_says("S3CRET-2");
+    assert_eq!(sandbox.read("f").unwrap(), "S3CRET-2");
 }

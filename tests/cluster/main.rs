@@ -6,6 +6,7 @@ mod doctor;
 mod hosts;
 mod lab;
 mod node_repairs;
+mod quirks;
 mod quorum;
 mod rancher;
 #[path = "../support/mod.rs"]

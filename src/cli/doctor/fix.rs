@@ -4,7 +4,8 @@ use std::time::{Duration, Instant};
 
 use super::{Arguments, Examination, fleet};
 use crate::cli::apply::Work;
-use crate::cli::arguments::{self, Format};
+use crate::cli::arguments::{self, ReportFormat};
+use crate::cli::variables::from_command_line;
 use crate::cli::{Console, Exit, Outcome};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::doctor::Severity;
@@ -19,14 +20,15 @@ const SETTLING: Duration = Duration::from_secs(60);
 
 pub async fn run(arguments: &Arguments, inventory: &Inventory, hosts: &[HostId], console: &Console) -> Outcome {
     let playbooks: Vec<Playbook> = ORDER.into_iter().map(Playbook::shipped).collect::<Result<_, _>>()?;
-    let given = arguments.vars.load(&playbooks, Some(inventory))?;
+    let given = arguments.vars.load(&playbooks, Some(inventory), console)?;
     let examine = async || fleet::examine(&arguments.reach.fleet(inventory.clone(), console), hosts).await;
     let mut examination = examine().await;
     let repairs =
         Repair::in_order(&examination.diagnosis.findings, &examination.layout, |name| examination.hosts.contains(name));
     // With another format, stdout holds one document, and the rest is for whoever watches.
-    let tell =
-        |text: &str| if arguments.output.format == Format::Text { console.print(text) } else { console.say(text) };
+    let tell = |text: &str| {
+        if arguments.output.format == ReportFormat::Text { console.print(text) } else { console.say(text) }
+    };
     if !repairs.is_empty() {
         tell(&(arguments.report(&examination, console).to_text(console.verbose) + "\n"));
     }
@@ -43,8 +45,8 @@ pub async fn run(arguments: &Arguments, inventory: &Inventory, hosts: &[HostId],
         };
         tell(&format!("{}\n", paint(BOLD, format!("Repair: {}", playbook.name))));
         let fleet = arguments.reach.fleet(inventory.clone(), console);
-        let work = Work { fleet: &fleet, playbook, extra: &extra, hosts: &targets, undoes: None };
-        let report = arguments.conduct.execute(work, console).await;
+        let work = Work { fleet: &fleet, playbook, extra: &extra, hosts: &targets, undoes: None, approved: None };
+        let (report, _) = arguments.conduct.execute(work, console).await;
         tell(&(text::render(&report, console.verbose) + "\n"));
         runs.push(report.to_json());
         changed |= !arguments.conduct.dry_run;
@@ -109,7 +111,7 @@ fn prepare(
             return Err(Diagnostic::new(format!("{name} {why}; if you agree, add -e {name}={value}")).into());
         }
         if set.iter().all(Option::is_none) {
-            extra.insert(name.into(), arguments::from_command_line(value));
+            extra.insert(name.into(), from_command_line(value));
         }
     }
     playbook::check(playbook, Some((inventory, &targets)), &extra, &console.redactor)?;

@@ -10,13 +10,15 @@ use clap::Args;
 use serde_json::Value;
 
 use super::apply::Conduct;
-use super::arguments::{ExtraVars, Format, Hosts, Output, Reach};
+use super::arguments::{Hosts, Output, Reach, ReportFormat};
 use super::survey::Silent;
+use super::variables::ExtraVars;
 use super::{Console, Exit, Outcome};
 use crate::diagnostic::Diagnostic;
 use crate::doctor::repair::Layout;
 use crate::doctor::{Diagnosis, Severity};
 use crate::report::findings::Report;
+use crate::report::{junit, markdown};
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -54,7 +56,7 @@ pub struct Arguments {
     #[command(flatten)]
     reach: Reach,
     #[command(flatten)]
-    output: Output,
+    output: Output<ReportFormat>,
 }
 
 /// A diagnosis, with what is needed to turn it into commands.
@@ -96,8 +98,10 @@ impl Arguments {
     fn conclude(&self, examination: &Examination, repairs: Vec<Value>, console: &Console) -> Exit {
         let report = self.report(examination, console);
         match self.output.format {
-            Format::Text => console.print(&report.to_text(console.verbose)),
-            Format::Json => {
+            ReportFormat::Markdown => console.print(&markdown::of_diagnosis(&report)),
+            ReportFormat::Junit => console.print(&junit::of_diagnosis(&report)),
+            ReportFormat::Text => console.print(&report.to_text(console.verbose)),
+            ReportFormat::Json => {
                 let mut document = report.to_json();
                 document["errors"] = examination.silent.to_json();
                 if self.fix {

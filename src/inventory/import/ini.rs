@@ -1,0 +1,101 @@
+//! Ansible's INI format.
+
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use super::tree::Tree;
+use crate::diagnostic::{Diagnostic, Diagnostics, Source, Span};
+use crate::inventory::{Variable, Vars};
+use crate::yaml::{self, Node, Spelling};
+
+#[derive(Clone, Copy)]
+enum Section<'t> {
+    Hosts(Option<&'t str>),
+    Children(&'t str),
+    Vars(&'t str),
+}
+
+pub fn read(source: &Rc<Source>, tree: &mut Tree) -> Result<(), Diagnostics> {
+    let (mut section, mut errors, mut offset) = (Section::Hosts(None), Diagnostics::default(), 0);
+    let mut declared: HashSet<String> = tree.groups.keys().cloned().chain(["all".into(), "ungrouped".into()]).collect();
+    let mut mentioned = Vec::new();
+    for whole in source.text.split_inclusive('\n') {
+        let (line, start) = (whole.trim(), offset + whole.len() - whole.trim_start().len());
+        let span = Span::new(source, start..start + line.len());
+        offset += whole.len();
+        if line.is_empty() || line.starts_with(['#', ';']) {
+            continue;
+        }
+        let bare = line.split('#').next().unwrap_or_default().trim_end();
+        let heading =
+            bare.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).filter(|inner| !inner.contains(']'));
+        let outcome = match (heading, section) {
+            (Some(heading), _) => open(heading, &span).and_then(|(name, opened)| {
+                section = opened;
+                match opened {
+                    Section::Vars(_) => mentioned.push((name, span.clone())),
+                    _ => drop(declared.insert(name.to_owned())),
+                }
+                tree.add_group(name, &span, None).map(drop)
+            }),
+            (None, Section::Hosts(group)) => host_line(line, &span, group, tree),
+            (None, Section::Children(parent)) => {
+                mentioned.push((bare, span.clone()));
+                tree.add_group(bare, &span, Some(parent)).map(drop)
+            }
+            (None, Section::Vars(group)) => assignment(line, &span).and_then(|(key, value)| {
+                tree.add_group(group, &span, None).map(|group| drop(group.vars.insert(key, value)))
+            }),
+        };
+        errors.keep(outcome);
+    }
+    for (name, span) in mentioned.into_iter().filter(|(name, _)| !declared.contains(*name)) {
+        let error = Diagnostic::at(&span, format!("there is no section [{name}] or [{name}:children]"));
+        errors.push(error.suggest(name, declared.iter().map(String::as_str)));
+    }
+    errors.or(())
+}
+
+fn open<'t>(heading: &'t str, span: &Span) -> Result<(&'t str, Section<'t>), Diagnostic> {
+    match heading.split_once(':') {
+        None => Ok((heading, Section::Hosts(Some(heading)))),
+        Some((name, "hosts")) => Ok((name, Section::Hosts(Some(name)))),
+        Some((name, "children")) => Ok((name, Section::Children(name))),
+        Some((name, "vars")) => Ok((name, Section::Vars(name))),
+        Some((_, other)) => {
+            Err(Diagnostic::at(span, format!("unknown kind of section `{other}`")).suggest(other, ["children", "vars"]))
+        }
+    }
+}
+
+fn host_line(line: &str, span: &Span, group: Option<&str>, tree: &mut Tree) -> Result<(), Diagnostic> {
+    if line.contains(['\u{a0}', '“', '”', '‘', '’']) {
+        return Err(Diagnostic::at(span, "this line has a no-break space or a typographic quote").hint("type it anew"));
+    }
+    let words = shlex::split(line).ok_or_else(|| Diagnostic::at(span, "a quote is not closed"))?;
+    let Some((name, settings)) = words.split_first() else { return Ok(()) };
+    let vars: Vars = settings.iter().map(|word| assignment(word, span)).collect::<Result<_, _>>()?;
+    tree.add_hosts(name, span, group, &vars)
+}
+
+fn assignment(text: &str, span: &Span) -> Result<(Rc<str>, Variable), Diagnostic> {
+    let (key, value) = text.split_once('=').filter(|(key, _)| !key.trim().is_empty()).ok_or_else(|| {
+        Diagnostic::at(span, "expected KEY=VALUE").hint("a line holds one host, and a value with spaces needs quotes")
+    })?;
+    Ok((key.trim().into(), Variable { value: literal(value.trim(), span), template: true }))
+}
+
+/// Ansible reads a value as Python would, and as text if Python could not. Only then can a comment follow it.
+fn literal(text: &str, span: &Span) -> Node {
+    let bare = text.split(" #").next().unwrap_or_default().trim_end();
+    if matches!(bare, "True" | "False" | "true" | "false") || bare.parse::<f64>().is_ok() {
+        return Node::text(bare, Spelling::Plain, span);
+    }
+    let structured = text.starts_with(['[', '{', '"', '\'']) && !text.starts_with("{{") && !text.starts_with("{%");
+    match structured.then(|| yaml::parse(&Source::new("", text)).ok()).flatten() {
+        Some(parsed) => parsed
+            .as_str()
+            .map_or_else(|| Node::from_json(&parsed.to_json(), span), |text| Node::text(text, Spelling::Quoted, span)),
+        None => Node::text(text, Spelling::Quoted, span),
+    }
+}
