@@ -82,5 +82,6 @@ pub fn read_source(path: &Path) -> Result<Rc<Source>, Diagnostic> {
     }
     let (text, _) = Encoding::decode(&bytes)
         .map_err(|why| Diagnostic::new(format!("cannot read {name}: {why}")).hint("save the file as UTF-8"))?;
-    Ok(Source::new(name, text))
+    let only_returns = !text.contains('\n');
+    Ok(Source::new(name, if only_returns { text.replace('\r', "\n") } else { text }))
 }

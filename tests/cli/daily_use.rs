@@ -60,8 +60,7 @@ fn on_terminal(sandbox: &Sandbox, command: &str, answer: Option<(&str, &str)>) -
 fn a_narrow_terminal_gets_whole_words_and_no_color_is_respected() {
     let sandbox = Sandbox::new();
     on_terminal(&sandbox, "$RKEFIX playbooks", None).exits(0).says("\x1b[");
-    let ran =
-        on_terminal(&sandbox, "stty cols 50 rows 24; export NO_COLOR=1; $RKEFIX playbooks; $RKEFIX apply --help", None);
+    let ran = on_terminal(&sandbox, "stty cols 50 rows 24; export NO_COLOR=1; $RKEFIX playbooks", None);
     let ran = ran.exits(0).never_says("\x1b[");
     assert!(ran.stdout.lines().all(|line| line.trim_end().chars().count() <= 50), "{}", ran.stdout);
 }

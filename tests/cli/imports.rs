@@ -101,7 +101,7 @@ fn every_format_gives_the_same_hosts_however_it_was_saved() {
 #[test]
 fn lists_of_hosts_and_of_nodes() {
     let expected = ["a a null null ", "b b 22 null "];
-    for list in ["a\n\n# c\nb:22", "- a\n- b:22", r#"["a", "b:22"]"#] {
+    for list in ["a\n\n# c\nb:22", "a\rb:22\r", "- a\n- b:22", r#"["a", "b:22"]"#] {
         assert_eq!(hosts(resolve(list.as_bytes())), expected);
     }
     assert_eq!(hosts(Sandbox::new().run("inventory -i a,b:22, -o json")), expected);

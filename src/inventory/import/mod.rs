@@ -33,7 +33,7 @@ enum Content {
 
 fn recognise(source: &Rc<Source>) -> Result<Content, Diagnostic> {
     static YAML: LazyLock<Regex> =
-        LazyLock::new(|| constant_regex(r#"^(---|```|%YAML|[{"']|- |\[\s*("|$)|\[[^]]*,|[^\s=]+ ?:(\s|$))"#));
+        LazyLock::new(|| constant_regex(r#"^(---|```|//|%YAML|[{"']|- |\[\s*("|$)|\[[^]]*,|[^\s=]+ ?:(\s|$))"#));
     let start = Span::new(source, 0..1);
     if source.text.starts_with("#!/") || source.text.starts_with("$ANSIBLE_VAULT") {
         return Err(Diagnostic::at(&start, "this inventory is a program, or is encrypted").hint(THROUGH_ANSIBLE));
