@@ -2,7 +2,7 @@
 LAB := tests/lab/lab
 SCRIPTS := .ci/run $(LAB) $(wildcard packaging/*.sh benches/*.sh tests/*.sh tests/cluster/*.sh tests/lab/*/*.sh src/*/*.sh playbooks/parts/*.sh)
 
-.PHONY: deb demo lint test test-installs tools
+.PHONY: bench bench-scale deb demo lint test test-installs tools
 
 demo: tools
 	cargo build --release --locked
@@ -14,6 +14,12 @@ test: tools
 
 test-installs: tools
 	tests/installs.sh
+
+bench: tools
+	benches/run.sh peers
+
+bench-scale: tools
+	benches/run.sh scale
 
 deb:
 	packaging/deb.sh

@@ -11,6 +11,7 @@ trap '"$lab" down; rm -rf "$scratch"' EXIT
 cd "$scratch"
 # Sharing the checkout's build directory saves compiling the dependencies twice more.
 cargo install --locked --target-dir "$checkout/target" --root path --path "$checkout"
+cargo clean --release --package rkefix --manifest-path "$checkout/Cargo.toml"
 cargo install --locked --target-dir "$checkout/target" --root git --git "file://$checkout" rkefix
 mkdir -p deb/database
 dpkg --root deb --admindir deb/database --log /dev/null --force-not-root --force-depends --install "$checkout"/target/debian/*.deb

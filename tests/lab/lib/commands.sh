@@ -42,18 +42,21 @@ install_host() {
     fi
 }
 
-command_up() {
-    local number all
-    parse_up_options "$@"
+start_afresh() {
     [[ -d ${CGROUPS[0]%/*} ]] || die "this machine has no cgroup v2 hierarchy"
     mkdir -p "$CACHE"
     install_host_tools
     ensure_image
-    ensure_binaries
     command_down
-
     mkdir -p "$STATE"
     mkdir -m 700 "$NODES"
+}
+
+command_up() {
+    local number all
+    parse_up_options "$@"
+    start_afresh
+    ensure_binaries
     TOKEN=$(tr -d - </proc/sys/kernel/random/uuid)
     REGISTRY_PASSWORD=pw-$(openssl rand -hex 8) RANCHER_TOKEN=$(openssl rand -hex 27)
     printf '%s=%q\n' IMAGE "$IMAGE" BINARIES "$BINARIES" RELEASE "$RELEASE" DATA_DIR "$DATA_DIR" TOKEN "$TOKEN" \

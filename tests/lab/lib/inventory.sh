@@ -6,9 +6,10 @@ access_create() {
     ssh-keygen -q -t ed25519 -N '' -C rkefix-lab -f "$ACCESS/id_ed25519"
 }
 
-# Describes the nodes that are defined now, for the user who called the lab.
-inventory_write() {
-    local node group
+access_hand_over() { chown -R "${SUDO_UID:-0}:${SUDO_GID:-0}" "$ACCESS"; }
+
+ssh_config_write() {
+    local node
     {
         for node in $(nodes) $(nodes helpers) $(nodes bare); do
             printf 'Host %s\n  HostName %s\n' "$node" "$(node_address "$node")"
@@ -25,6 +26,12 @@ Host *
   BatchMode yes
 CONFIG
     } >"$ACCESS/ssh_config"
+}
+
+# Describes the nodes that are defined now, for the user who called the lab.
+inventory_write() {
+    local node group
+    ssh_config_write
     {
         cat <<YAML
 ssh:
@@ -59,5 +66,5 @@ YAML
       kubectl_binary: $BINARIES/kubectl
 YAML
     } >"$INVENTORY"
-    chown -R "${SUDO_UID:-0}:${SUDO_GID:-0}" "$ACCESS"
+    access_hand_over
 }

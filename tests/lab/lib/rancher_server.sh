@@ -39,7 +39,7 @@ users: [{name: lab, user: {client-certificate: $api/admin.crt, client-key: $api/
 contexts: [{name: lab, context: {cluster: lab, user: lab}}]
 YAML
     chmod 600 "$api/admin.key" "$ACCESS/management.yaml"
-    chown -R "${SUDO_UID:-0}:${SUDO_GID:-0}" "$ACCESS"
+    access_hand_over
     tar -c -C "$ACCESS" api | on services tar -x -C "$RANCHER_HOME"
 }
 

@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# run.sh peers|scale [PART...]: runs one benchmark on a lab of its own. docs/performance.md says what each measures.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+cargo build --release --locked
+python=python3
+if [[ $1 == peers ]]; then
+    [[ -e target/peers/bin/pip ]] || python3 -m venv target/peers
+    target/peers/bin/pip install --quiet --disable-pip-version-check 'ansible-core==2.19.*' 'pyinfra==3.10.*'
+    python=$PWD/target/peers/bin/python
+fi
+trap 'tests/lab/lab down' EXIT
+"$python" -B "benches/$1.py" "${@:2}"

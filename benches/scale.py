@@ -1,0 +1,63 @@
+"""A dry run, `certs` and `doctor` on 100 and 1,000 hosts, and `check` on 10,000. Arguments choose among the four."""
+
+import resource
+import sys
+import tempfile
+from pathlib import Path
+
+from measure import ONE_KEY_EXCHANGE, RKEFIX, heading, lab, row, timed
+
+SERVERS = ["server-1", "server-2", "server-3"]
+# To `doctor`, the many names of one node are nodes that share a name, which is an error.
+COMMANDS = {"apply": (["apply", "rkefix.yaml", "--dry-run"], 0), "certs": (["certs"], 0), "doctor": (["doctor"], 3)}
+
+
+def check(scratch: Path) -> None:
+    hosts = range(10_000)
+    inventories = {
+        "a range": "hosts: ['node-[0:9999]']",
+        "Ansible's INI, each with its address": "".join(f"node-{n} ansible_host=node-{n}.invalid\n" for n in hosts),
+        "each with a variable of its own": "hosts:\n" + "".join(f"  node-{n}: {{vars: {{site: s{n}}}}}\n" for n in hosts),
+    }
+    heading("`check` on 10,000 hosts", "Time", "Memory")
+    for name, text in inventories.items():
+        (scratch / "many").write_text(text)
+        run = timed([RKEFIX, "check", "rkefix.yaml", "-i", str(scratch / "many")])
+        row(name, f"{run.seconds:.2f} s", f"{run.megabytes:.0f} MB")
+
+
+def fleet(scratch: Path, commands: list[str]) -> None:
+    access = Path(lab("up")).parent
+    lab("break", "new-node")
+    addresses = lab("addresses", "agent-1", "997").split()
+    names = [f"worker-{number:03}" for number in range(1, len(addresses) + 1)]
+    config = f"{ONE_KEY_EXCHANGE}Host 198.19.*\n  HostKeyAlias agent-1\n{(access / 'ssh_config').read_text()}"
+    (scratch / "ssh_config").write_text(config)
+
+    def inventory(count: int, jump: str) -> list[str]:
+        hosts = [f"  {name}:\n" for name in SERVERS]
+        hosts += [f"  {name}: {{address: {address}}}\n" for name, address in zip(names, addresses, strict=True)]
+        (scratch / "hosts.yaml").write_text(f"ssh: {{config: ssh_config, jump: {jump}}}\nhosts:\n{''.join(hosts[:count])}")
+        return ["-i", str(scratch / "hosts.yaml")]
+
+    timed([RKEFIX, "apply", "rkefix.yaml", *inventory(len(SERVERS) + 1, "~")])
+    # The hard limit too, so that rkefix cannot raise it.
+    resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024))
+    heading("Command", "Way", "100 hosts", "1,000 hosts", "Growth", "Memory", "Lines of output")
+    for name in commands:
+        arguments, status = COMMANDS[name]
+        for way, jump in (("direct", "~"), ("bastion", "new-1")):
+            small, large = (timed([RKEFIX, *arguments, *inventory(count, jump)], [status]) for count in (100, 1000))
+            if "unreachable" in large.output or "not checked" in large.output:
+                sys.exit(large.output)
+            times = [f"{small.seconds:.1f} s", f"{large.seconds:.1f} s", f"{large.seconds / small.seconds:.1f}×"]
+            row(name, way, *times, f"{large.megabytes:.0f} MB", str(large.output.count("\n")))
+
+
+if __name__ == "__main__":
+    chosen = sys.argv[1:] or ["check", *COMMANDS]
+    with tempfile.TemporaryDirectory() as folder:
+        if "check" in chosen:
+            check(Path(folder))
+        if remote := [name for name in chosen if name in COMMANDS]:
+            fleet(Path(folder), remote)
