@@ -10,7 +10,7 @@ from delay import slow_ports
 from measure import ONE_KEY_EXCHANGE, RKEFIX, heading, lab, row, timed
 
 HOSTS, ANSIBLE_HOSTS = 32, 8
-REPEATS = {"ssh": 7, "rkefix": 7, "pyinfra": 3, "ansible": 1}
+REPEATS = {"ssh": 5, "rkefix": 5, "pyinfra": 3, "ansible": 1}
 PROGRAMS = Path(sys.executable).parent
 RESET = "sudo rm -rf /srv/bench /var/lib/rkefix"
 PROOF = "sudo cat /srv/bench/conf.d/9.conf /srv/bench/env | grep -cE '^(worker.19.port = 8199|KEY3=on)$' | grep -x 2"

@@ -16,8 +16,8 @@ def check(scratch: Path) -> None:
     hosts = range(10_000)
     inventories = {
         "a range": "hosts: ['node-[0:9999]']",
-        "Ansible's INI, each with its address": "".join(f"node-{n} ansible_host=node-{n}.invalid\n" for n in hosts),
-        "each with a variable of its own": "hosts:\n" + "".join(f"  node-{n}: {{vars: {{site: s{n}}}}}\n" for n in hosts),
+        "each with its address and a variable": "".join(f"n{n} ansible_host=n{n}.invalid rack={n}\n" for n in hosts),
+        "each with its own value in ten templates": "".join(f"node-{n} site=s{n}\n" for n in hosts),
     }
     heading("`check` on 10,000 hosts", "Time", "Memory")
     for name, text in inventories.items():

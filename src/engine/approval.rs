@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Run;
-use super::preview::{Forecast, Prospect};
+use super::forecast::Forecast;
+use super::preview::Prospect;
 use crate::host::{Op, Problem, sha256_hex};
 use crate::inventory::HostId;
 use crate::playbook::Task;

@@ -4,6 +4,7 @@ mod approval;
 mod cluster;
 mod debts;
 mod fleet;
+mod forecast;
 mod interrupt;
 pub mod journal;
 mod lookahead;

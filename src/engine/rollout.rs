@@ -6,8 +6,9 @@ use std::collections::BTreeMap;
 use futures_util::future::join_all;
 use tokio::sync::Semaphore;
 
+use super::forecast::Forecast;
 use super::perform::Performer;
-use super::preview::{Forecast, Preview};
+use super::preview::Preview;
 use super::schedule::{Lane, stopped_by};
 use super::walk::{Mode, Walk};
 use super::{Run, Stop};

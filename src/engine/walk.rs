@@ -9,8 +9,8 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::{Value, json};
 
 use super::debts::Debts;
+use super::forecast::Forecast;
 use super::perform::Performer;
-use super::preview::Forecast;
 use super::{Run, Stop};
 use crate::diagnostic::Diagnostic;
 use crate::host::{Halt, Problem, View};

@@ -1,7 +1,7 @@
 //! Checks a playbook against the variables of its hosts, before any of them is contacted.
 
-use std::collections::HashSet;
-use std::rc::Rc;
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashSet};
 
 use super::{Locals, Playbook, Scope, Variables};
 use crate::diagnostic::{Diagnostic, Diagnostics};
@@ -16,19 +16,33 @@ pub fn check(
     extra: &Vars,
     redactor: &Redactor,
 ) -> Result<(), Diagnostics> {
-    let mut errors = Diagnostics::default();
+    let (mut errors, consulted) = (Diagnostics::default(), RefCell::default());
     let Some((inventory, selected)) = fleet else {
         let host = Host { name: "host".into(), address: "host".into(), ..Host::default() };
-        check_host(Variables { playbook, host: &host, extra }, None, redactor, &mut errors);
+        check_host(Variables { playbook, host: &host, extra }, None, redactor, &consulted, &mut errors);
         return errors.or(());
     };
     let variables = |id: HostId| Variables { playbook, host: &inventory.hosts[id], extra };
-    // Hosts that inherit the same layers differ only in `host`, so one stands for all.
+    // A host stands for all that agree with it on every variable that was read. Those differ only in `host`.
     let mut seen = HashSet::new();
     for &id in selected {
         let host = &inventory.hosts[id];
-        if seen.insert((host.vars.iter().map(Rc::as_ptr).collect::<Vec<_>>(), &host.groups)) {
-            check_host(variables(id), Some(inventory), redactor, &mut errors);
+        let likeness = || {
+            let value = |name: &String| {
+                let layers = host.vars.iter().filter_map(|layer| layer.get(&**name));
+                layers.map(|variable| variable.value.to_json().to_string()).collect::<Vec<_>>()
+            };
+            (consulted.borrow().iter().map(value).collect::<Vec<_>>(), &host.groups)
+        };
+        if !seen.contains(&likeness()) {
+            check_host(variables(id), Some(inventory), redactor, &consulted, &mut errors);
+            seen.insert(likeness());
+        }
+    }
+    // Such a secret may be a template of the host's own name.
+    for (name, _) in playbook.inputs.iter().filter(|(_, input)| input.secret) {
+        for &id in selected.iter().filter(|&&id| variables(id).given(name).is_some_and(|given| given.template)) {
+            learn_secret(name, &Scope::new(variables(id), &Locals::new(), &|| Ok(None)), redactor, &mut errors);
         }
     }
     for (name, input) in playbook.inputs.iter().filter(|(_, input)| input.default.is_none()) {
@@ -50,21 +64,35 @@ pub fn check(
     errors.or(())
 }
 
-fn check_host(variables: Variables, inventory: Option<&Inventory>, redactor: &Redactor, errors: &mut Diagnostics) {
+fn learn_secret(name: &str, scope: &Scope, redactor: &Redactor, errors: &mut Diagnostics) {
+    if let Some(Lookup::Found(value)) = errors.keep(scope.lookup(name)) {
+        redactor.learn_value(&serde_json::to_value(&value).unwrap_or_default());
+    }
+}
+
+fn check_host(
+    variables: Variables,
+    inventory: Option<&Inventory>,
+    redactor: &Redactor,
+    consulted: &RefCell<BTreeSet<String>>,
+    errors: &mut Diagnostics,
+) {
     let playbook = variables.playbook;
     let mut locals = Locals::new();
     let no_facts = || Ok(None);
-    let scope = Scope::new(variables, &locals, &no_facts);
+    let scope = Scope::new(variables, &locals, &no_facts).noting(consulted);
     for (name, input) in &playbook.inputs {
-        if let (Some(Lookup::Found(value)), true) = (errors.keep(scope.lookup(name)), input.secret) {
-            redactor.learn_value(&serde_json::to_value(&value).unwrap_or_default());
+        if input.secret {
+            learn_secret(name, &scope, redactor, errors);
+        } else {
+            errors.keep(scope.lookup(name));
         }
     }
     if !errors.0.is_empty() || errors.keep(playbook.applies(&scope)) == Some(Some(false)) {
         return;
     }
     for task in &playbook.tasks {
-        let instances = errors.keep(task.instances(&Scope::new(variables, &locals, &no_facts)));
+        let instances = errors.keep(task.instances(&Scope::new(variables, &locals, &no_facts).noting(consulted)));
         for target in instances
             .into_iter()
             .flatten()

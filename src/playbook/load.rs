@@ -273,10 +273,10 @@ fn default_name(kind: &step::Kind, arguments: &Node) -> Node {
         && !subject.contains('\n')
         && template::render_text(&subject, &arguments.span, &NothingKnown).is_ok();
     let name = if brief { format!("{} {subject}", kind.name) } else { kind.name.to_owned() };
-    // Only a path is safe to fill in; a command may hold a secret that no pattern marks.
+    // Only a path or a name is safe to fill in; a command may hold a secret that no pattern marks.
     Node::text(
         name.trim_end(),
-        if kind.subject == "path" { Spelling::Quoted } else { Spelling::Verbatim },
+        if matches!(kind.subject, "path" | "name") { Spelling::Quoted } else { Spelling::Verbatim },
         &arguments.span,
     )
 }

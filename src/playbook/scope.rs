@@ -2,8 +2,8 @@
 //!
 //! From the weakest: an input's default, the playbook's `vars`, the inventory, a group, the host, `-e`.
 
-use std::cell::Cell;
-use std::collections::HashMap;
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use serde_json::json;
@@ -32,6 +32,8 @@ pub struct Scope<'s> {
     /// The facts behind `node`, if they are known.
     node: &'s dyn Fn() -> Result<Option<Value>, Diagnostic>,
     depth: Cell<usize>,
+    /// Where to note the names that are looked up.
+    consulted: Option<&'s RefCell<BTreeSet<String>>>,
 }
 
 impl<'v> Variables<'v> {
@@ -49,7 +51,11 @@ impl<'s> Scope<'s> {
         locals: &'s Locals,
         node: &'s dyn Fn() -> Result<Option<Value>, Diagnostic>,
     ) -> Self {
-        Self { variables, locals, node, depth: Cell::new(0) }
+        Self { variables, locals, node, depth: Cell::new(0), consulted: None }
+    }
+
+    pub fn noting(self, consulted: &'s RefCell<BTreeSet<String>>) -> Self {
+        Self { consulted: Some(consulted), ..self }
     }
 
     fn expand(&self, name: &str, variable: &Variable) -> Result<Node, Diagnostic> {
@@ -70,6 +76,9 @@ impl Names for Scope<'_> {
     fn lookup(&self, name: &str) -> Result<Lookup, Diagnostic> {
         let known = |value: Option<Value>| Ok(value.map_or(Lookup::Unknown, Lookup::Found));
         let host = self.variables.host;
+        if let Some(consulted) = self.consulted.filter(|consulted| !consulted.borrow().contains(name)) {
+            consulted.borrow_mut().insert(name.to_owned());
+        }
         match (name, self.locals.get(name)) {
             (_, Some(local)) => return Ok(local.clone()),
             ("host", _) => {

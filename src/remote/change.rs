@@ -4,7 +4,7 @@ use std::io::Read;
 use std::time::Duration;
 
 use super::LinkError;
-use super::observe::{feed_curl, output, run_script};
+use super::program::{feed_curl, output, run_script};
 use super::quote::{print_bytes, quote};
 use super::shell::{Place, Section, Shell};
 use crate::host::{Blob, Command, FileChange, FileState, Meta, Observation, Output, Probe, Problem, Storage};

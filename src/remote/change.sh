@@ -59,7 +59,7 @@ rk_owe() { { [ -d "$rk_state/owed" ] || mkdir -p "$rk_state/owed"; } && printf '
 
 # TARGET STAGE. Starting from a copy keeps the SELinux label, ACLs and other attributes.
 rk_stage() {
-  rm -rf "$2" && set -C && true >"$2" && set +C || return
+  { rk_is_absent "$2" || rm -rf "$2"; } && set -C && true >"$2" && set +C || return
   if [ -f "$1" ]; then
     cp -a "$1" "$2" && chmod 600 "$2" && true >"$2"
   fi

@@ -3,7 +3,9 @@
 
 mod agent;
 mod change;
+mod channel;
 mod observe;
+mod program;
 mod quote;
 mod route;
 mod secrets;

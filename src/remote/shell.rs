@@ -8,7 +8,7 @@ use memchr::memmem;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::sync::Mutex;
 
-use super::transport::Channel;
+use super::channel::Channel;
 use super::{LinkError, quote, random_hex};
 use crate::limits;
 

@@ -30,7 +30,8 @@ pub fn start_command(sudo: Sudo, terminal: bool) -> String {
     match sudo {
         Sudo::Never => "exec sh".into(),
         Sudo::Always => root,
-        Sudo::UnlessRoot => format!(r#"test "$(id -u)" = 0 && echo {READY} && exec sh; {root}"#),
+        // Root owns `/`, and unlike `id` this test costs no process.
+        Sudo::UnlessRoot => format!("test -O / && echo {READY} && exec sh; {root}"),
     }
 }
 

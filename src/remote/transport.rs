@@ -2,17 +2,15 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
-use std::process::Stdio;
 use std::rc::Rc;
-use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::io::AsyncReadExt;
 use tokio::sync::{Mutex, Semaphore};
 
 use super::agent::Agent;
+use super::channel::{self, Carrier, Opened, piped};
 use super::secrets::{Secrets, child};
-use super::shell::{Reader, Shell, Writer};
+use super::shell::Shell;
 use super::ssh::{Cause, Failure, Master};
 use super::sudo::{self, Obstacle, start_command};
 use super::tether::Tether;
@@ -34,22 +32,6 @@ pub struct Connector {
     agent: Mutex<Agent>,
     tether: OnceCell<Result<Tether, String>>,
 }
-
-/// What keeps a shell's pipes open.
-pub(super) struct Channel {
-    errors: Reader,
-    carrier: Option<Carrier>,
-    master: Option<Master>,
-}
-
-enum Carrier {
-    Process(tokio::process::Child),
-    /// An `ssh` with a terminal, which passes on no end of input.
-    Terminal(#[expect(dead_code, reason = "dropping it hangs up")] tokio::process::Child),
-    Mux(#[expect(dead_code, reason = "dropping it closes the session")] Box<openssh::Child<Arc<openssh::Session>>>),
-}
-
-type Opened = (Writer, Reader, Channel);
 
 impl Connector {
     pub fn new(connect_timeout: Duration, secrets: Rc<Secrets>) -> Self {
@@ -141,69 +123,8 @@ impl Connector {
             ssh.args(["host", &command]).process_group(self.tether()?.group()).kill_on_drop(true);
             return piped(&mut ssh, Carrier::Terminal).map_err(cannot_start);
         }
-        let session = Arc::new(openssh::Session::resume_mux(master.socket.clone().into(), None));
-        let mut command = session.arc_raw_command(command);
-        command.stdin(openssh::Stdio::piped()).stdout(openssh::Stdio::piped()).stderr(openssh::Stdio::piped());
-        let no_session = |why: String| LinkError::Unreachable(Problem::new(format!("sshd gave no session: {why}")));
-        let mut child = match tokio::time::timeout(3 * self.connect_timeout, command.spawn()).await {
-            Ok(spawned) => spawned.map_err(|error| no_session(error.to_string()))?,
-            Err(_) => return Err(no_session("timed out".into())),
-        };
-        let (Some(input), Some(output), Some(errors)) =
-            (child.stdin().take(), child.stdout().take(), child.stderr().take())
-        else {
-            return Err(no_session("it has no pipes".into()));
-        };
-        let channel = Channel { errors: Box::new(errors), carrier: Some(Carrier::Mux(Box::new(child))), master: None };
-        Ok((Box::new(input), Box::new(output), channel))
-    }
-}
-
-fn piped(
-    command: &mut tokio::process::Command,
-    carrier: fn(tokio::process::Child) -> Carrier,
-) -> std::io::Result<Opened> {
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    let (Some(input), Some(output), Some(errors)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
-    else {
-        return Err(std::io::ErrorKind::BrokenPipe.into());
-    };
-    Ok((
-        Box::new(input),
-        Box::new(output),
-        Channel { errors: Box::new(errors), carrier: Some(carrier(child)), master: None },
-    ))
-}
-
-impl Channel {
-    /// Why the shell's output ended. `before_shell` is what was printed, if no shell has ever answered.
-    pub async fn explain_end(&mut self, why: String, before_shell: Option<String>) -> LinkError {
-        let mut bytes = Vec::new();
-        let _ = tokio::time::timeout(Duration::from_secs(1), (&mut self.errors).take(1 << 16).read_to_end(&mut bytes))
-            .await;
-        let said =
-            before_shell.map(|printed| format!("{}{printed}", String::from_utf8_lossy(&bytes))).unwrap_or_default();
-        if said.trim().is_empty() {
-            let ssh_said =
-                self.master.as_ref().and_then(|master| master.said().lines().last().map(|line| line.trim().to_owned()));
-            return LinkError::Lost(ssh_said.filter(|line| !line.starts_with("Warning")).unwrap_or(why));
-        }
-        let problem = match said.contains("sudo") || said.contains("not allowed to execute") {
-            true => Problem::new("sudo failed")
-                .hint("allow this user to run `sh` through sudo, or set `ssh: {sudo: false}`"),
-            false => Problem::new("the host gave no shell"),
-        };
-        let lines: Vec<String> =
-            said.lines().map(|line| line.trim().to_owned()).filter(|line| !line.is_empty()).collect();
-        LinkError::Unusable(problem.evidence(lines[lines.len().saturating_sub(3)..].to_vec()))
-    }
-
-    pub async fn close(&mut self) {
-        if let Some(Carrier::Process(mut child)) = self.carrier.take() {
-            let _ = tokio::time::timeout(Duration::from_secs(2), child.wait()).await;
-        }
-        if let Some(master) = self.master.take() {
-            master.finish().await;
-        }
+        let opened = tokio::time::timeout(3 * self.connect_timeout, channel::session(master, command)).await;
+        let no_session = |why| LinkError::Unreachable(Problem::new(format!("sshd gave no session: {why}")));
+        opened.unwrap_or(Err("timed out".into())).map_err(no_session)
     }
 }

@@ -1,10 +1,10 @@
 //! Renders `{{ … }}` once. A result is data and is never rendered again.
 
+mod compiled;
 mod filters;
 mod reads;
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
 use std::sync::LazyLock;
 
 pub use minijinja::Value;
@@ -115,8 +115,8 @@ fn sole_expression(text: &str) -> Option<&str> {
 }
 
 pub fn render_text(text: &str, span: &Span, names: &dyn Names) -> Result<Option<String>, Diagnostic> {
-    let template = ENVIRONMENT.template_from_str(text).map_err(|error| invalid(&error, span))?;
-    let usage = Usage { text, span, names, reads: reads::of(text.to_owned()) };
+    let (template, reads) = &*compiled::template(text).map_err(|error| invalid(&error, span))?;
+    let usage = Usage { text, span, names, reads };
     let Some(context) = usage.context()? else { return Ok(None) };
     let mut output = Bounded(Vec::new());
     match template.render_captured_to(context, &mut output) {
@@ -130,8 +130,8 @@ pub fn render_text(text: &str, span: &Span, names: &dyn Names) -> Result<Option<
 }
 
 fn evaluate(text: &str, span: &Span, names: &dyn Names) -> Result<Option<Value>, Diagnostic> {
-    let expression = ENVIRONMENT.compile_expression(text).map_err(|error| invalid(&error, span))?;
-    let usage = Usage { text, span, names, reads: reads::of(format!("{{{{ {text} }}}}")) };
+    let (expression, reads) = &*compiled::expression(text).map_err(|error| invalid(&error, span))?;
+    let usage = Usage { text, span, names, reads };
     let Some(context) = usage.context()? else { return Ok(None) };
     let value = expression.eval(context).and_then(|value| filters::require_defined(&value).map(|()| value));
     value.map(Some).map_err(|error| usage.explain(&error))
@@ -160,7 +160,7 @@ struct Usage<'u> {
     text: &'u str,
     span: &'u Span,
     names: &'u dyn Names,
-    reads: Rc<reads::Reads>,
+    reads: &'u reads::Reads,
 }
 
 impl Usage<'_> {

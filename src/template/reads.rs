@@ -1,9 +1,7 @@
 //! Which variables a template reads. Only those are looked up, which is what keeps `node` lazy and tells a dry run
 //! what depends on what.
 
-use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
-use std::rc::Rc;
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -16,16 +14,9 @@ pub struct Reads {
     pub perhaps: BTreeSet<String>,
 }
 
-/// Finding them means parsing again, and a fleet renders each text many times.
-pub fn of(template: String) -> Rc<Reads> {
-    thread_local!(static FOUND: RefCell<HashMap<String, Rc<Reads>>> = RefCell::default());
-    FOUND.with_borrow_mut(|found| found.entry(template).or_insert_with_key(|template| Rc::new(find(template))).clone())
-}
-
-fn find(template: &str) -> Reads {
+pub fn find(template: &str) -> Reads {
     static WORD: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"'[^']*'|"[^"]*"|[.|] *[A-Za-z0-9_]+|([A-Za-z_][A-Za-z0-9_]*)"#)
-            .expect("the pattern is a constant")
+        crate::scalar::constant_regex(r#"'[^']*'|"[^"]*"|[.|] *[A-Za-z0-9_]+|([A-Za-z_][A-Za-z0-9_]*)"#)
     });
     let Ok(parsed) = super::ENVIRONMENT.template_from_str(template) else { return Reads::default() };
     let paths: BTreeSet<String> = parsed.undeclared_variables(true).into_iter().collect();

@@ -20,6 +20,14 @@ fn refused(sandbox: &Sandbox, flags: &str, fragments: &[&str]) {
 }
 
 #[test]
+fn a_flaw_of_one_host_among_many_alike_is_found() {
+    let sandbox = Sandbox::new();
+    sandbox.write("hosts", "a[1:9] rack=1 m=644\nb rack=2 m=644\nc rack=1 m=999");
+    sandbox.write("play.yaml", "steps: [file: {path: /x, mode: '{{ m }}'}]");
+    sandbox.run("check play.yaml -i hosts").exits(2).says("`999` is not an octal mode");
+}
+
+#[test]
 fn the_watch_sees_a_connection() {
     let sandbox = watched();
     sandbox.apply("").exits(4);

@@ -16,7 +16,7 @@ fn files() -> Vec<String> {
 
 #[test]
 fn a_slow_pull_is_a_wait_and_three_faults_are_fixed_at_once() {
-    let cluster = Lab::up("--servers 3");
+    let cluster = Lab::up("");
     cluster.run("doctor").exits(0).never_says("not checked");
     cluster.run("doctor --fix").exits(0).never_says("Repair:");
 
@@ -43,7 +43,7 @@ fn a_slow_pull_is_a_wait_and_three_faults_are_fixed_at_once() {
 
 #[test]
 fn faults_on_top_of_each_other_keep_their_causes_without_the_api() {
-    let mut cluster = Lab::up("--servers 3");
+    let mut cluster = Lab::up("");
     cluster.spoil();
     let faults =
         ["search-domain", "empty-cacerts", "http-registry", "full-disk", "unprepared-host", "expired-probe-certs"];

@@ -1,12 +1,12 @@
 //! The binary against the lab: real sshd, systemd, containerd, etcd and Kubernetes. There is one lab, so these run one
 //! at a time. `make test` runs them and takes the lab down afterwards.
 
+mod awkward_hosts;
 mod cert_rotate;
 mod doctor;
 mod hosts;
 mod lab;
 mod node_repairs;
-mod quirks;
 mod quorum;
 mod rancher;
 #[path = "../support/mod.rs"]

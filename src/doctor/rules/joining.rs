@@ -107,7 +107,11 @@ pub fn sharing(peers: &[&Peer], value: impl Fn(&Peer) -> Option<&str>, shown: bo
     }
     holders.retain(|_, hosts| hosts.len() > 1);
     let line = |(value, hosts): (&&str, &Vec<&str>)| {
-        format!("{} have the same{}", crate::report::style::host_list(hosts), if shown { format!(": {value}") } else { String::new() })
+        format!(
+            "{} have the same{}",
+            crate::report::style::host_list(hosts),
+            if shown { format!(": {value}") } else { String::new() }
+        )
     };
     let nodes = holders.values().flatten().map(|host| (*host).to_owned()).collect();
     Verdict::decided_by(holders.iter().map(line)).map(|seen| Sighting { nodes, ..seen })

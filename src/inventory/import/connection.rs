@@ -81,10 +81,6 @@ pub fn host(
         *path = local_path(path, base.unwrap_or(Path::new("")));
     }
     (host.address, host.connection, host.ssh) = (reached_at.unwrap_or(host.address), connection, ssh);
-    // Hosts that differ in nothing else can then be checked as one.
-    if let Some(own) = host.vars.last_mut() {
-        Rc::make_mut(own).retain(|name, _| !ADDRESS.contains(&&**name));
-    }
     host.vars.retain(|layer| !layer.is_empty());
     Ok(Some(host))
 }

@@ -58,7 +58,7 @@ node_prepare() {
     tr -d - </proc/sys/kernel/random/uuid | node_file "$node" /etc/machine-id
     {
         echo "127.0.0.1 localhost"
-        for other in $(nodes); do echo "$(node_address "$other") $other"; done
+        for other in $({ nodes && echo "$node"; } | sort -u); do echo "$(node_address "$other") $other"; done
     } | node_file "$node" /etc/hosts
     node_file "$node" /etc/sudoers.d/ops 440 <<<'ops ALL=(ALL) NOPASSWD: ALL'
     node_file "$node" /home/ops/.ssh/authorized_keys 600 <"$ACCESS/id_ed25519.pub"

@@ -1,4 +1,4 @@
-//! Hosts that are awkward to log in to or to work on, over real sshd and sudo. `quirks.sh` sets them up.
+//! Hosts that are awkward to log in to or to work on, over real sshd and sudo. `awkward_hosts.sh` sets them up.
 
 use std::process::Command;
 use std::sync::Once;
@@ -26,7 +26,7 @@ fn awkward() -> Lab {
     let cluster = Lab::up("--servers 1 --release pre-g7");
     SET_UP.call_once(|| {
         lab(&["break", "new-node"]).exits(0);
-        on("new-1", &std::fs::read_to_string(repository("tests/cluster/quirks.sh")).unwrap());
+        on("new-1", &std::fs::read_to_string(repository("tests/cluster/awkward_hosts.sh")).unwrap());
         on("new-1", "echo token: S3CRET-planted >/srv/planted");
     });
     let config = std::fs::read_to_string(cluster.inventory.replace("inventory.yaml", "ssh_config")).unwrap();

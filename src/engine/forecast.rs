@@ -1,0 +1,72 @@
+//! What a preview learned about one host's changes.
+
+use std::collections::BTreeSet;
+
+use super::Stop;
+use super::approval::fingerprint;
+use crate::host::{Disruption, Op, Verb};
+use crate::playbook::Task;
+use crate::scalar::UnitName;
+
+#[derive(Clone, Default)]
+pub struct Forecast {
+    /// A fingerprint of each operation that is certain, with the position of its task.
+    pub certain: BTreeSet<(usize, String)>,
+    /// Tasks whose operations are not.
+    pub unsure: BTreeSet<usize>,
+    pending: bool,
+    /// The worst that may happen to this host.
+    pub disruption: Option<Disruption>,
+    pub restarts: Vec<(usize, (Verb, UnitName))>,
+    /// `once` tasks with something to do.
+    pub once: BTreeSet<usize>,
+    /// A step waits for something that changes to other hosts, or time, may bring.
+    pub waits: bool,
+    /// The same for a check under `verify`, with nothing else to do.
+    pub unproven: bool,
+    pub machine_id: String,
+    pub locked_out: Option<Stop>,
+    pub identities: BTreeSet<(&'static str, String)>,
+    /// The journal needs tidying, even if nothing else is to be done.
+    pub has_bookkeeping: bool,
+    /// Debts of the run that is being undone.
+    pub cancels_debts: Vec<String>,
+}
+
+impl Forecast {
+    pub fn is_pending(&self) -> bool {
+        self.pending
+    }
+
+    pub fn add(&mut self, position: usize, task: &Task, op: &Op, own_host: bool, certain: bool) {
+        self.note(position, task, op.disruption().filter(|_| own_host));
+        self.restarts.extend(op.as_debt().filter(|_| own_host).map(|debt| (position, debt)));
+        self.certain.extend(certain.then(|| (position, fingerprint(op))));
+    }
+
+    pub fn add_unknown(&mut self, position: usize, task: &Task, own_host: bool) {
+        self.note(position, task, (own_host && task.may_disrupt()).then_some(&Disruption::NODE));
+        self.unsure.insert(position);
+    }
+
+    pub fn add_wait(&mut self, position: usize) {
+        (self.waits, self.pending) = (true, true);
+        self.unsure.insert(position);
+    }
+
+    fn note(&mut self, position: usize, task: &Task, disruption: Option<&Disruption>) {
+        self.pending = true;
+        self.once.extend(task.once.then_some(position));
+        self.disruption =
+            self.disruption.iter().chain(disruption).max_by_key(|disruption| disruption.weight()).cloned();
+    }
+
+    /// Whether this does nothing that `approved` did not show. Doing less is fine.
+    pub fn is_covered_by(&self, approved: &Self) -> bool {
+        self.certain.iter().all(|op| approved.certain.contains(op) || approved.unsure.contains(&op.0))
+            && self
+                .unsure
+                .iter()
+                .all(|task| approved.unsure.contains(task) || approved.certain.iter().any(|op| op.0 == *task))
+    }
+}

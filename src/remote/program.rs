@@ -1,0 +1,76 @@
+//! Commands and HTTP requests as shell text, and what they print as answers.
+
+use super::quote::{print_bytes, quote, quote_all};
+use super::shell::Section;
+use crate::host::{Command, Ending, Output, Program, Request, Response, Trust};
+use crate::limits;
+
+pub fn run_script(command: &Command) -> String {
+    let exports = command.env.iter().map(|(name, value)| format!("export {}\n", quote(&format!("{name}={value}"))));
+    let script = exports.collect::<String>()
+        + &match &command.program {
+            Program::Script(text) => text.clone(),
+            Program::Argv(words) => format!("exec {}", quote_all(words.iter().map(String::as_str))),
+        };
+    // Linux passes no longer string to a program, and no shell keeps a NUL.
+    if script.contains('\0') || script.len() > 120_000 {
+        return "printf refused".into();
+    }
+    let feed = command.stdin.as_ref().map(|bytes| print_bytes(bytes) + " | ").unwrap_or_default();
+    let seconds = command.timeout.as_millis().div_ceil(1000).max(1);
+    format!("{feed}rk_run {seconds} {} {}", limits::OUTPUT_BYTES + 1, quote(&script))
+}
+
+pub fn output(command: &Command, section: &Section) -> Result<Output, String> {
+    let fields = section.0.len();
+    let ending = if fields > 1 && section.bytes(fields - 1) == b"timeout" {
+        Ending::TimedOut(command.timeout)
+    } else if section.bytes(0).len() > limits::OUTPUT_BYTES || fields == 2 {
+        Ending::Flooded
+    } else if let Ok(code) = section.text(2).lines().next().unwrap_or_default().parse() {
+        Ending::Exited(code)
+    } else if section.bytes(0) == b"refused" {
+        return Err("the command holds a NUL byte or is over 120 kB; pass such data as `stdin` or in a file".into());
+    } else {
+        return Err("the command left no exit status: it was killed, or the host lacks `timeout` or `setsid`".into());
+    };
+    Ok(Output { ending, stdout: section.text(0), stderr: if fields > 2 { section.text(1) } else { String::new() } })
+}
+
+/// Runs `curl`, which must read its options from stdin, for a request.
+pub fn feed_curl(request: &Request, curl: &str) -> String {
+    let fed = format!("{} | {curl}", print_bytes(curl_options(request).as_bytes()));
+    match &request.trust {
+        Trust::CaPem(pem) => format!("{} | {{ {fed}; }} 5<&0", print_bytes(pem)),
+        _ => fed,
+    }
+}
+
+fn curl_options(request: &Request) -> String {
+    let mut options = vec![("url", request.url.clone()), ("max-time", request.timeout.as_secs().max(1).to_string())];
+    options.extend(request.headers.iter().map(|header| ("header", header.clone())));
+    options.extend(
+        request.identity.iter().flat_map(|(cert, key)| [("cert", cert.replace(':', r"\:")), ("key", key.clone())]),
+    );
+    options.extend(request.direct.then(|| ("noproxy", "*".into())));
+    let mut switches = if request.verbose { "verbose\n".to_owned() } else { String::new() };
+    // Without a `capath` that holds no certificate, curl would go on trusting the system's authorities as well.
+    let only_trust = |path: &str| [("cacert", path.to_owned()), ("capath", "/proc/self/fdinfo".into())];
+    match &request.trust {
+        Trust::System => {}
+        Trust::CaFile(path) => options.extend(only_trust(path)),
+        Trust::CaPem(_) => options.extend(only_trust("/dev/fd/5")),
+        Trust::Unverified => switches += "insecure\n",
+    }
+    let escape = |value: &str| value.replace('\\', r"\\").replace('"', "\\\"").replace(['\n', '\r', '\0'], " ");
+    options.iter().map(|(name, value)| format!("{name} = \"{}\"\n", escape(value))).collect::<String>() + &switches
+}
+
+pub fn response(section: &Section) -> Response {
+    let last = section.0.len().saturating_sub(1);
+    let log = section.text(last);
+    // curl reports a status even if the transfer then fails.
+    let whole = last == 2 && !log.lines().any(|line| line.starts_with("curl: ("));
+    let status = section.text(1).parse().ok().filter(|status| whole && *status > 0);
+    Response { status, body: section.bytes(0).to_vec(), log }
+}
