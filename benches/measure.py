@@ -33,7 +33,12 @@ def timed(command: Sequence[str], statuses: Sequence[int] = (0,), env: Mapping[s
     with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
         started = time.monotonic()
         child = subprocess.Popen(
-            command, cwd=WORKLOAD, env={**os.environ, **(env or {})}, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr
+            command,
+            cwd=WORKLOAD,
+            env={**os.environ, **(env or {})},
+            stdin=subprocess.DEVNULL,
+            stdout=stdout,
+            stderr=stderr,
         )
         _, status, usage = os.wait4(child.pid, 0)
         seconds = time.monotonic() - started

@@ -58,10 +58,15 @@ def configs(access: Path, scratch: Path) -> tuple[list[str], Path, Path]:
     known = sorted(line.split(" ", 1) for line in (access / "known_hosts").read_text().splitlines())
     names, addresses = zip(*(both.split(",") for both, _ in known), strict=True)
     ports = slow_ports(addresses)
-    keys = [f"{address} {key}\n[127.0.0.1]:{port} {key}\n" for address, port, (_, key) in zip(addresses, ports, known, strict=True)]
+    keys = [
+        f"{address} {key}\n[127.0.0.1]:{port} {key}\n"
+        for address, port, (_, key) in zip(addresses, ports, known, strict=True)
+    ]
     (scratch / "known_hosts").write_text("".join(keys))
     common = f"{ONE_KEY_EXCHANGE}UserKnownHostsFile {scratch}/known_hosts\n"
-    slow = "".join(f"Host {name}\n  HostName 127.0.0.1\n  Port {port}\n" for name, port in zip(names, ports, strict=True))
+    slow = "".join(
+        f"Host {name}\n  HostName 127.0.0.1\n  Port {port}\n" for name, port in zip(names, ports, strict=True)
+    )
     for name, ways in (("direct", ""), ("slow", slow)):
         (scratch / name).write_text(common + ways + (access / "ssh_config").read_text())
     return list(names), scratch / "direct", scratch / "slow"

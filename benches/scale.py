@@ -37,7 +37,9 @@ def fleet(scratch: Path, commands: list[str]) -> None:
     def inventory(count: int, jump: str) -> list[str]:
         hosts = [f"  {name}:\n" for name in SERVERS]
         hosts += [f"  {name}: {{address: {address}}}\n" for name, address in zip(names, addresses, strict=True)]
-        (scratch / "hosts.yaml").write_text(f"ssh: {{config: ssh_config, jump: {jump}}}\nhosts:\n{''.join(hosts[:count])}")
+        (scratch / "hosts.yaml").write_text(
+            f"ssh: {{config: ssh_config, jump: {jump}}}\nhosts:\n{''.join(hosts[:count])}"
+        )
         return ["-i", str(scratch / "hosts.yaml")]
 
     timed([RKEFIX, "apply", "rkefix.yaml", *inventory(len(SERVERS) + 1, "~")])
