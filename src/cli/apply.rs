@@ -11,9 +11,9 @@ use super::variables::ExtraVars;
 use super::{Console, Exit, Outcome};
 use crate::diagnostic::Diagnostics;
 use crate::engine::{Approvals, Fleet, Options, Run};
-use crate::inventory::{HostId, Vars};
+use crate::inventory::{Host, HostId, Vars};
 use crate::playbook::{self, Playbook};
-use crate::report::{HostStatus, RunReport, junit, markdown, text};
+use crate::report::{HostReport, HostStatus, RunReport, junit, markdown, text};
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -79,28 +79,56 @@ pub async fn run(arguments: Arguments, console: &Console) -> Outcome {
     let playbook = errors.keep_all(Playbook::load(&reference));
     let inventory = errors.keep_all(arguments::load_inventory(&arguments.common.hosts.inventory, console));
     let (Some(playbook), Some(inventory)) = (playbook, inventory) else { return Err(errors) };
-    let approved = saved.map(|plan| plan.approvals_for(&playbook)).transpose()?;
     let hosts = arguments::targets(&playbook, &inventory, limit.as_deref())?;
+    let selected: Vec<&Host> = hosts.iter().map(|&id| &*inventory.hosts[id]).collect();
+    let whole = arguments.common.hosts.limit.is_none().then_some(&selected[..]);
+    let approved = saved.map(|plan| plan.approvals_for(&playbook, whole)).transpose()?;
     let mut extra = arguments.vars.load(std::slice::from_ref(&playbook), Some(&inventory), console)?;
-    ExtraVars::complete(
-        &playbook,
-        &hosts.iter().map(|&id| &*inventory.hosts[id]).collect::<Vec<_>>(),
-        &mut extra,
-        console,
-    );
+    ExtraVars::complete(&playbook, &selected, &mut extra, console);
     playbook::check(&playbook, Some((&inventory, &hosts)), &extra, &console.redactor)?;
     let destination = arguments.save_plan.as_deref().map(Destination::open).transpose()?;
 
     let fleet = arguments.common.reach.fleet(inventory, console);
-    let work = Work { fleet: &fleet, playbook: &playbook, extra: &extra, hosts: &hosts, undoes: None, approved };
+    if let Some(None) = approved {
+        let report = refusal(&fleet, &playbook, &hosts, arguments.conduct.dry_run).redacted(&console.redactor);
+        return Ok(arguments.conduct.conclude(&report, &arguments.common.output, console));
+    }
+    let work = Work {
+        fleet: &fleet,
+        playbook: &playbook,
+        extra: &extra,
+        hosts: &hosts,
+        undoes: None,
+        approved: approved.flatten(),
+    };
     let (report, approvals) = arguments.conduct.execute(work, console).await;
     let exit = arguments.conduct.conclude(&report, &arguments.common.output, console);
-    match destination.map(|destination| destination.write(&SavedPlan::of(reference, limit, &report, approvals))) {
+    match destination
+        .map(|destination| destination.write(&SavedPlan::of(&playbook, reference, limit, &report, approvals)))
+    {
         Some(Err(why)) => {
             console.error(&why);
             Ok(Exit::Failed)
         }
         _ => Ok(exit),
+    }
+}
+
+/// No host is contacted, since even a preview would run the new playbook's queries.
+fn refusal(fleet: &Fleet, playbook: &Playbook, hosts: &[HostId], dry_run: bool) -> RunReport {
+    let error = Some("the playbook has changed since the plan was saved".to_owned());
+    let host = |&id: &HostId| HostReport {
+        name: fleet.host(id).name.clone(),
+        status: HostStatus::Refused,
+        error: error.clone(),
+        steps: Vec::new(),
+    };
+    RunReport {
+        run: fleet.run_id.clone(),
+        playbook: playbook.name.clone(),
+        dry_run,
+        notices: Vec::new(),
+        hosts: hosts.iter().map(host).collect(),
     }
 }
 

@@ -1,5 +1,6 @@
 //! The file of `--save-plan` and `--plan`. `docs/ci.md` describes the format.
 
+use std::collections::HashSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -9,6 +10,7 @@ use tempfile::NamedTempFile;
 
 use crate::diagnostic::Diagnostic;
 use crate::engine::Approvals;
+use crate::inventory::Host;
 use crate::playbook::Playbook;
 use crate::report::{HostStatus, RunReport, text};
 use crate::yaml;
@@ -19,6 +21,7 @@ const VERSION: u64 = 1;
 pub struct SavedPlan {
     version: u64,
     playbook: String,
+    digest: String,
     /// The playbook and `--limit` as they were given.
     pub reference: String,
     pub limit: Option<String>,
@@ -30,14 +33,28 @@ pub struct SavedPlan {
 
 impl SavedPlan {
     /// A host that failed in the dry run showed only a part of its changes, so none of them is approved.
-    pub fn of(reference: String, limit: Option<String>, report: &RunReport, mut hosts: Approvals) -> Self {
+    pub fn of(
+        playbook: &Playbook,
+        reference: String,
+        limit: Option<String>,
+        report: &RunReport,
+        mut hosts: Approvals,
+    ) -> Self {
         report
             .hosts
             .iter()
             .filter(|host| host.status != HostStatus::Changed)
             .for_each(|host| drop(hosts.remove(&host.name)));
         let shown = crate::report::style::unstyled(&text::render(report, false)).lines().map(String::from).collect();
-        Self { version: VERSION, playbook: report.playbook.clone(), reference, limit, hosts, shown }
+        Self {
+            version: VERSION,
+            playbook: report.playbook.clone(),
+            digest: playbook.digest.clone(),
+            reference,
+            limit,
+            hosts,
+            shown,
+        }
     }
 
     pub fn read(path: &Path) -> Result<Self, Diagnostic> {
@@ -53,14 +70,27 @@ impl SavedPlan {
         serde_json::from_value(document).map_err(no_plan)
     }
 
-    pub fn approvals_for(self, playbook: &Playbook) -> Result<Approvals, Diagnostic> {
+    /// None if the playbook has changed since. With `selected`, every approved host must be among those.
+    pub fn approvals_for(
+        self,
+        playbook: &Playbook,
+        selected: Option<&[&Host]>,
+    ) -> Result<Option<Approvals>, Diagnostic> {
         if self.playbook != playbook.name {
             return Err(Diagnostic::new(format!(
                 "the plan is for the playbook {}, not {}",
                 self.playbook, playbook.name
             )));
         }
-        Ok(self.hosts)
+        let selected: Option<HashSet<&str>> = selected.map(|hosts| hosts.iter().map(|host| &*host.name).collect());
+        if let Some(gone) =
+            self.hosts.keys().find(|name| selected.as_ref().is_some_and(|names| !names.contains(name.as_str())))
+        {
+            let error =
+                Diagnostic::new(format!("the plan has changes for {gone}, which the inventory no longer selects"));
+            return Err(error.hint("save a new plan, or choose the hosts with --limit"));
+        }
+        Ok((self.digest == playbook.digest).then_some(self.hosts))
     }
 }
 

@@ -12,7 +12,6 @@ use super::forecast::Forecast;
 use super::preview::Prospect;
 use crate::host::{Op, Problem, sha256_hex};
 use crate::inventory::HostId;
-use crate::playbook::Task;
 use crate::report::HostStatus;
 use crate::yaml::Node;
 
@@ -21,12 +20,12 @@ pub type Approvals = BTreeMap<String, Approval>;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Approval {
-    /// One hash of all operations that are certain.
+    /// One hash of all operations that the dry run foresaw.
     changes: String,
     /// The steps that are `maybe`, by position.
     maybe: BTreeSet<usize>,
-    /// With any of those, a hash of the playbook and its variables, which is all that says what they will do.
-    definition: Option<String>,
+    /// With any of those, a hash of the variables, which also decide what they will do.
+    variables: Option<String>,
 }
 
 pub fn fingerprint(op: &Op) -> String {
@@ -45,25 +44,25 @@ impl Run<'_> {
     /// The machine's id goes into each hash, so that a reader of the plan cannot test guesses at a secret.
     fn approval(&self, id: HostId, forecast: &Forecast) -> Approval {
         let sealed = |content: Value| sha256_hex(json!([forecast.machine_id, content]).to_string().as_bytes());
-        let definition = || {
-            let written = |task: &Task| {
-                let settings = [&task.items, &task.delegate_to].map(|node| node.as_ref().map(Node::to_json));
-                json!([
-                    task.kind.name,
-                    task.arguments.to_json(),
-                    task.when.iter().map(Node::to_json).collect::<Value>(),
-                    settings
-                ])
-            };
-            let (playbook, variables) = (self.playbook, self.variables(id));
+        let variables = || {
+            let (playbook, scope) = (self.playbook, self.variables(id));
             let default = |name: &str| playbook.inputs.get(name)?.default.as_ref();
-            let value =
-                |name: &str| variables.given(name).map(|given| &given.value).or(default(name)).map(Node::to_json);
-            let values: Vec<_> = playbook.inputs.keys().chain(playbook.vars.keys()).map(|name| value(name)).collect();
-            sealed(json!([playbook.tasks.iter().map(written).collect::<Value>(), values]))
+            let value = |name: &str| scope.given(name).map(|given| &given.value).or(default(name)).map(Node::to_json);
+            let values: Vec<_> = playbook
+                .inputs
+                .keys()
+                .chain(playbook.vars.keys())
+                .chain(self.extra.keys().collect::<BTreeSet<_>>())
+                .map(|name| value(name))
+                .collect();
+            sealed(json!(values))
         };
         let maybe = forecast.unsure.clone();
-        Approval { changes: sealed(json!(forecast.certain)), definition: (!maybe.is_empty()).then(definition), maybe }
+        Approval {
+            changes: sealed(json!([forecast.certain, forecast.likely])),
+            variables: (!maybe.is_empty()).then(variables),
+            maybe,
+        }
     }
 
     /// Those of the hosts that have changes. A host whose changes are not the ones in the saved plan is refused.
@@ -77,9 +76,7 @@ impl Run<'_> {
                 Some(Some(saved)) if saved.changes != approval.changes || saved.maybe != approval.maybe => {
                     Some("its changes differ from those in the saved plan")
                 }
-                Some(Some(saved)) if *saved != approval => {
-                    Some("the playbook or its variables differ from those of the saved plan")
-                }
+                Some(Some(saved)) if *saved != approval => Some("its variables differ from those of the saved plan"),
                 _ => None,
             };
             fresh.insert(report.name.clone(), approval);

@@ -12,7 +12,9 @@ use crate::scalar::UnitName;
 pub struct Forecast {
     /// A fingerprint of each operation that is certain, with the position of its task.
     pub certain: BTreeSet<(usize, String)>,
-    /// Tasks whose operations are not.
+    /// The same for the others, as they would be if nothing before them changed what they read.
+    pub likely: BTreeSet<(usize, String)>,
+    /// Tasks whose operations are not certain.
     pub unsure: BTreeSet<usize>,
     pending: bool,
     /// The worst that may happen to this host.
@@ -41,7 +43,7 @@ impl Forecast {
     pub fn add(&mut self, position: usize, task: &Task, op: &Op, own_host: bool, certain: bool) {
         self.note(position, task, op.disruption().filter(|_| own_host));
         self.restarts.extend(op.as_debt().filter(|_| own_host).map(|debt| (position, debt)));
-        self.certain.extend(certain.then(|| (position, fingerprint(op))));
+        if certain { &mut self.certain } else { &mut self.likely }.insert((position, fingerprint(op)));
     }
 
     pub fn add_unknown(&mut self, position: usize, task: &Task, own_host: bool) {
@@ -59,6 +61,10 @@ impl Forecast {
         self.once.extend(task.once.then_some(position));
         self.disruption =
             self.disruption.iter().chain(disruption).max_by_key(|disruption| disruption.weight()).cloned();
+    }
+
+    pub fn allows(&self, position: usize, op: &Op) -> bool {
+        self.unsure.contains(&position) || self.certain.contains(&(position, fingerprint(op)))
     }
 
     /// Whether this does nothing that `approved` did not show. Doing less is fine.

@@ -50,6 +50,8 @@ impl Playbook {
 struct Loader {
     tasks: Vec<Task>,
     includes: usize,
+    /// What the included files say.
+    included: String,
     errors: Diagnostics,
 }
 
@@ -70,6 +72,7 @@ impl Loader {
         self.check_handlers();
         let mut playbook = Playbook::of(stem, std::mem::take(&mut self.tasks));
         playbook.name = self.field(root, "name").unwrap_or(playbook.name);
+        playbook.digest = crate::host::sha256_hex(format!("{}{}", root.to_json(), self.included).as_bytes());
         playbook.description = self.field(root, "description");
         playbook.hosts = root.get("hosts").cloned();
         playbook.when = self.conditions(root);
@@ -154,6 +157,7 @@ impl Loader {
         if let Data::Map(_) = root.data {
             root.allow_keys(&["steps"], &mut self.errors);
         }
+        self.included += &crate::host::sha256_hex(root.to_json().to_string().as_bytes());
         let (first, when) = (self.tasks.len(), self.conditions(node));
         self.list(root.get("steps").unwrap_or(&root), section, &Rc::new(assets.of_included(&path)), depth + 1);
         for task in &mut self.tasks[first..] {

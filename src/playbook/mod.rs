@@ -44,6 +44,8 @@ pub struct Playbook {
     pub tasks: Vec<Task>,
     pub rollout: Rollout,
     pub on_failure: OnFailure,
+    /// Of what it and its includes say, whatever their comments and layout.
+    pub digest: String,
 }
 
 /// A step as it is written, before any host's variables are filled in.
@@ -171,6 +173,7 @@ impl Playbook {
             tasks,
             rollout: Rollout::default(),
             on_failure: OnFailure::default(),
+            digest: String::new(),
         }
     }
 }

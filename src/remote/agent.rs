@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use tokio::process::Child;
 
-use super::secrets::{KEY_PASSPHRASE, Secrets, child};
+use super::process::{child, quick_output};
+use super::secrets::{KEY_PASSPHRASE, Secrets};
 use super::tether::Tether;
 use crate::host::Problem;
 
@@ -20,6 +21,13 @@ pub fn askpass_reply() -> Option<String> {
     std::env::var(REPLY).ok().map(|reply| if asks_again { String::new() } else { reply })
 }
 
+/// Where the private agent stands in for the user's.
+#[derive(Clone, Default, PartialEq)]
+pub struct Sockets {
+    pub of_host: Option<PathBuf>,
+    pub of_jumps: Option<PathBuf>,
+}
+
 #[derive(Default)]
 pub struct Agent {
     process: Option<(Child, PathBuf)>,
@@ -28,12 +36,13 @@ pub struct Agent {
 }
 
 impl Agent {
-    pub fn socket(&self) -> Option<PathBuf> {
-        self.process.as_ref().map(|(_, socket)| socket.clone())
-    }
-
-    /// Returns whether the agent now holds one of `keys`.
-    pub async fn unlock(&mut self, keys: &[PathBuf], tether: &Tether, secrets: &Secrets) -> Result<bool, Problem> {
+    /// Returns the agent's socket, if it now holds one of `keys`.
+    pub async fn unlock(
+        &mut self,
+        keys: &[PathBuf],
+        tether: &Tether,
+        secrets: &Secrets,
+    ) -> Result<Option<PathBuf>, Problem> {
         for key in keys {
             if !self.keys.contains_key(key) {
                 let outcome = self.add(key, tether, secrets).await;
@@ -41,12 +50,13 @@ impl Agent {
             }
         }
         let outcomes = keys.iter().map(|key| self.keys[key].clone());
-        outcomes.max_by_key(|outcome| (*outcome == Ok(true), outcome.is_err())).unwrap_or(Ok(false))
+        let holds = outcomes.max_by_key(|outcome| (*outcome == Ok(true), outcome.is_err())).unwrap_or(Ok(false))?;
+        Ok(self.process.as_ref().filter(|_| holds).map(|(_, socket)| socket.clone()))
     }
 
     async fn add(&mut self, key: &Path, tether: &Tether, secrets: &Secrets) -> Result<bool, Problem> {
-        let opened = child("ssh-keygen").args(["-y", "-P", "", "-f"]).arg(key).stdin(Stdio::null()).output().await;
-        if !opened.is_ok_and(|output| String::from_utf8_lossy(&output.stderr).contains("passphrase")) {
+        let opened = quick_output(child("ssh-keygen").args(["-y", "-P", "", "-f"]).arg(key)).await;
+        if !opened.is_some_and(|output| String::from_utf8_lossy(&output.stderr).contains("passphrase")) {
             return Ok(false);
         }
         let locked = |why: &str| {

@@ -5,6 +5,7 @@ mod agent;
 mod change;
 mod channel;
 mod observe;
+mod process;
 mod program;
 mod quote;
 mod route;

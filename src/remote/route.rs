@@ -1,22 +1,14 @@
 //! What the user's ssh config makes of a host: the first sshd on the way to it, and the keys that it would try.
 
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 
-use super::secrets::child;
+use super::process::{child, quick_output};
 use super::ssh::login_arguments;
 use crate::inventory::{Host, Ssh, local_path};
 
 /// The lines of `ssh -G`, which connects to nothing.
 async fn resolved(host: &Host, destination: &str) -> String {
-    let output = child("ssh")
-        .arg("-G")
-        .args(login_arguments(host))
-        .arg("--")
-        .arg(destination)
-        .stdin(Stdio::null())
-        .output()
-        .await;
+    let output = quick_output(child("ssh").arg("-G").args(login_arguments(host)).arg("--").arg(destination)).await;
     output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default()
 }
 
@@ -47,16 +39,15 @@ pub async fn first_hop(host: &Host) -> String {
     )
 }
 
-/// Those of the host and of its jump hosts.
-pub async fn keys(host: &Host) -> Vec<PathBuf> {
-    let mut config = resolved(host, &host.address).await;
-    let hops: Vec<String> = values(&config, "proxyjump").flat_map(|hops| hops.split(',')).map(String::from).collect();
+/// Those of the host, and those of its jump hosts.
+pub async fn keys(host: &Host) -> [Vec<PathBuf>; 2] {
+    let (own, mut of_jumps) = (resolved(host, &host.address).await, String::new());
     let bare = Host { ssh: Ssh { config: host.ssh.config.clone(), ..Ssh::default() }, ..Host::default() };
-    for hop in hops {
-        config += &resolved(&bare, &format!("ssh://{}", hop.trim_start_matches("ssh://"))).await;
+    for hop in values(&own, "proxyjump").flat_map(|hops| hops.split(',')) {
+        of_jumps += &resolved(&bare, &format!("ssh://{}", hop.trim_start_matches("ssh://"))).await;
     }
-    values(&config, "identityfile")
-        .map(|path| local_path(Path::new(path), Path::new("")))
-        .filter(|path| path.is_file())
-        .collect()
+    [own, of_jumps].map(|config| {
+        let paths = values(&config, "identityfile").map(|path| local_path(Path::new(path), Path::new("")));
+        paths.filter(|path| path.is_file()).collect()
+    })
 }

@@ -19,12 +19,12 @@ pub struct Secrets {
     operator: Box<dyn Operator>,
     /// By what was asked for.
     answers: RefCell<HashMap<String, Option<String>>>,
-    pub(super) sudo_attempts: Attempts,
+    pub(super) sudo_attempts: RefCell<HashMap<String, std::rc::Rc<Attempts>>>,
 }
 
 impl Secrets {
     pub fn new(operator: impl Operator + 'static) -> Self {
-        Self { operator: Box::new(operator), answers: RefCell::default(), sudo_attempts: Attempts::default() }
+        Self { operator: Box::new(operator), answers: RefCell::default(), sudo_attempts: RefCell::default() }
     }
 
     pub fn get(&self, variable: &str, what: &str) -> Option<String> {
@@ -37,14 +37,4 @@ impl Secrets {
         self.operator.hide(secret);
         secret.to_owned()
     }
-}
-
-/// A child process, to which none of the secrets in rkefix's environment pass.
-pub(super) fn child(program: &str) -> tokio::process::Command {
-    let mut command = tokio::process::Command::new(program);
-    let is_secret = |name: &str| [SUDO_PASSWORD, KEY_PASSPHRASE].contains(&name) || name.starts_with("RKEFIX_VAR_");
-    for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_secret)) {
-        command.env_remove(name);
-    }
-    command
 }

@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use tokio::process::Child;
 
-use super::secrets::child;
+use super::agent::Sockets;
+use super::process::child;
 use super::tether::Tether;
 use super::{quote, random_hex};
 use crate::host::Problem;
@@ -35,12 +36,7 @@ pub enum Cause {
 }
 
 impl Master {
-    pub async fn start(
-        host: &Host,
-        tether: &Tether,
-        agent: Option<PathBuf>,
-        timeout: Duration,
-    ) -> Result<Self, Failure> {
+    pub async fn start(host: &Host, tether: &Tether, agent: Sockets, timeout: Duration) -> Result<Self, Failure> {
         let socket = tether.directory().join(random_hex(12));
         let log = socket.with_extension("log");
         let cannot_start = |error: std::io::Error| Failure {
@@ -48,10 +44,12 @@ impl Master {
             cause: Cause::Lasting,
         };
         let mut command = child("ssh");
-        if let Some(socket) = agent {
-            // The option is for this host, and the variable for its jump hosts.
-            command.env("SSH_AUTH_SOCK", socket).args(["-o", "IdentityAgent=SSH_AUTH_SOCK"]);
-        }
+        // A jump host inherits the environment, and no option.
+        let of_host =
+            agent.of_host.or(agent.of_jumps.as_ref().and(std::env::var_os("SSH_AUTH_SOCK")).map(PathBuf::from));
+        command
+            .args(of_host.iter().flat_map(|socket| ["-o".into(), format!("IdentityAgent=\"{}\"", socket.display())]));
+        command.envs(agent.of_jumps.map(|socket| ("SSH_AUTH_SOCK", socket)));
         command
             .args(["-M", "-N", "-S"])
             .arg(&socket)

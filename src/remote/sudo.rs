@@ -42,7 +42,7 @@ pub enum Obstacle {
     Refused(Problem),
 }
 
-/// How the one password for the whole fleet has fared.
+/// How one password has fared across the fleet.
 #[derive(Default)]
 pub struct Attempts {
     accepted: Cell<bool>,
@@ -87,19 +87,18 @@ pub async fn become_root(
         return Ok(());
     }
     let refusal = |why: &str, hint: String| Obstacle::Refused(Problem::new(why).hint(hint));
-    let (own, shared) = (host.ssh.sudo_password.as_ref(), &secrets.sudo_attempts);
-    let turn = if own.is_none() { Some(shared.turn.lock().await) } else { None };
-    let on_trial = turn.filter(|_| !shared.accepted.get());
+    let own = host.ssh.sudo_password.as_ref().map(|own| secrets.hide(own));
+    let password = own.or_else(|| secrets.get(SUDO_PASSWORD, "sudo password")).filter(|it| !it.contains(['\n', '\r']));
+    let password = password
+        .ok_or_else(|| refusal("sudo wants a password", format!("set {SUDO_PASSWORD}, or run rkefix in a terminal")))?;
+    let shared = secrets.sudo_attempts.borrow_mut().entry(password.clone()).or_default().clone();
+    let on_trial = Some(shared.turn.lock().await).filter(|_| !shared.accepted.get());
     if on_trial.is_some() && shared.rejected.get() >= MOST_REJECTIONS {
         return Err(refusal(
             "sudo wants a password, and other hosts have rejected it",
             "it was not tried here, lest the account be locked".into(),
         ));
     }
-    let password = own.map(|own| secrets.hide(own)).or_else(|| secrets.get(SUDO_PASSWORD, "sudo password"));
-    let password = password.filter(|password| !password.contains(['\n', '\r']));
-    let password = password
-        .ok_or_else(|| refusal("sudo wants a password", format!("set {SUDO_PASSWORD}, or run rkefix in a terminal")))?;
     let _ = input.write_all(format!("{password}\n").as_bytes()).await;
     let outcome = next_sign(output).await;
     if on_trial.is_some() {

@@ -7,9 +7,10 @@ use std::time::Duration;
 
 use tokio::sync::{Mutex, Semaphore};
 
-use super::agent::Agent;
+use super::agent::{Agent, Sockets};
 use super::channel::{self, Carrier, Opened, piped};
-use super::secrets::{Secrets, child};
+use super::process::child;
+use super::secrets::Secrets;
 use super::shell::Shell;
 use super::ssh::{Cause, Failure, Master};
 use super::sudo::{self, Obstacle, start_command};
@@ -84,7 +85,7 @@ impl Connector {
             .entry(first_hop)
             .or_insert_with(|| Semaphore::new(HANDSHAKES_PER_SSHD).into())
             .clone();
-        let (mut pauses, mut agent) = (BACK_OFF.iter(), None);
+        let (mut pauses, mut agent) = (BACK_OFF.iter(), Sockets::default());
         loop {
             let turn = queue.acquire().await;
             let mut login = std::pin::pin!(Master::start(host, tether, agent.clone(), self.connect_timeout));
@@ -96,12 +97,15 @@ impl Connector {
             };
             match (cause, pauses.next()) {
                 (Cause::Passing, Some(pause)) => tokio::time::sleep(*pause).await,
-                (Cause::Denied, _) if agent.is_none() => {
-                    let (keys, mut own) = (route::keys(host).await, self.agent.lock().await);
-                    if !own.unlock(&keys, tether, &self.secrets).await.map_err(LinkError::Unreachable)? {
+                (Cause::Denied, _) if agent == Sockets::default() => {
+                    let ([of_host, of_jumps], mut own) = (route::keys(host).await, self.agent.lock().await);
+                    let of_host = own.unlock(&of_host, tether, &self.secrets).await.map_err(LinkError::Unreachable)?;
+                    let of_jumps =
+                        own.unlock(&of_jumps, tether, &self.secrets).await.map_err(LinkError::Unreachable)?;
+                    agent = Sockets { of_host, of_jumps };
+                    if agent == Sockets::default() {
                         return Err(LinkError::Unreachable(problem));
                     }
-                    agent = own.socket();
                 }
                 _ => return Err(LinkError::Unreachable(problem)),
             }

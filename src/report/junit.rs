@@ -46,7 +46,10 @@ pub fn of_run(report: &RunReport, fail_on_change: bool) -> String {
         }
         case(&report.playbook, &host.name, status, &said)
     };
-    document(&report.playbook, report.hosts.iter().map(host))
+    let notices: String = report.notices.iter().map(|note| unstyled(&text::note(note, ""))).collect();
+    let whole = (!notices.is_empty())
+        .then(|| case(&report.playbook, "the run as a whole", TestCaseStatus::success(), &notices));
+    document(&report.playbook, report.hosts.iter().map(host).chain(whole))
 }
 
 pub fn of_diagnosis(report: &Report) -> String {

@@ -27,41 +27,45 @@ fn block(language: &str, text: &str) -> String {
     if shown.is_empty() { String::new() } else { format!("{fence}{language}\n{shown}{cut}\n{fence}\n\n") }
 }
 
-/// As many whole sections as fit a comment.
-fn document(sections: Vec<String>) -> String {
+/// Each section is a heading and its details. Where not all fits a comment, details go before any heading does.
+fn document(sections: Vec<(String, String)>) -> String {
+    const LEFT_OUT: &str = "*Too long for a comment, and left out; `-o json` has it.*\n\n";
+    let mut room = MOST_BYTES.saturating_sub(sections.iter().map(|(heading, _)| heading.len() + LEFT_OUT.len()).sum());
     let mut text = String::new();
-    for (index, section) in sections.iter().enumerate() {
-        if text.len() + section.len() > MOST_BYTES {
-            return text + &format!("**{} more sections do not fit.** `-o json` has them.\n", sections.len() - index);
+    for (heading, details) in &sections {
+        if text.len() + heading.len() > MOST_BYTES {
+            return text + LEFT_OUT;
         }
-        text += section;
+        let left = room.checked_sub(details.len());
+        text += heading;
+        text += if left.is_some() { details } else { LEFT_OUT };
+        room = left.unwrap_or(room);
     }
     text.trim_end().to_owned() + "\n"
 }
 
 pub fn of_run(report: &RunReport, verbose: bool) -> String {
     let kind = if report.dry_run { "Dry run" } else { "Run" };
-    let mut sections =
-        vec![format!("## {kind} of {}: {}\n\n", code(&report.playbook), unstyled(&text::counts(report)))];
     let notes = |notes: &[_]| block("text", &notes.iter().map(|note| text::note(note, "")).collect::<String>());
-    sections.extend([block("text", &text::problems(report)), notes(&report.notices)]);
+    let title = format!("## {kind} of {}: {}\n\n", code(&report.playbook), unstyled(&text::counts(report)));
+    let mut sections = vec![(title, block("text", &text::problems(report)) + &notes(&report.notices))];
     for (name, outcomes) in text::outcomes(report, verbose) {
-        sections.push(format!("### {}\n\n", code(&name)));
+        sections.push((format!("### {}\n\n", code(&name)), String::new()));
         sections.extend(outcomes.iter().map(|outcome| {
-            let diff = block("diff", outcome.diff.unwrap_or_default());
-            format!("**{}**: {}\n\n{diff}{}", outcome.label, code(&outcome.hosts), notes(outcome.notes))
+            let details = block("diff", outcome.diff.unwrap_or_default()) + &notes(outcome.notes);
+            (format!("**{}**: {}\n\n", outcome.label, code(&outcome.hosts)), details)
         }));
     }
     document(sections)
 }
 
 pub fn of_diagnosis(report: &Report) -> String {
-    let mut sections = vec![format!("## rkefix doctor: {}\n\n", report.summary())];
+    let mut sections = vec![(format!("## rkefix doctor: {}\n\n", report.summary()), String::new())];
     sections.extend(report.findings.iter().map(|entry| {
-        let title = format!("{} {} on {}", word(entry.severity), code(entry.id), code(&listed(&entry.hosts)));
-        format!("### {title}\n\n{}", block("text", &entry.body()))
+        let title = format!("### {} {} on {}\n\n", word(entry.severity), code(entry.id), code(&listed(&entry.hosts)));
+        (title, block("text", &entry.body()))
     }));
     let gaps: Vec<String> = report.gaps().collect();
-    sections.extend((!gaps.is_empty()).then(|| format!("### Not checked\n\n{}", block("text", &gaps.join("\n")))));
+    sections.extend((!gaps.is_empty()).then(|| ("### Not checked\n\n".into(), block("text", &gaps.join("\n")))));
     document(sections)
 }

@@ -46,7 +46,7 @@ static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
 /// The first group is kept, and the second is the secret.
 static BY_VALUE: LazyLock<Regex> = LazyLock::new(|| {
     constant_regex(
-        r"(?-u)(://[!$-.0-9;=A-Z_a-z~]*:)([!-.0-~]+)@|(K10[0-9a-f]{64}::)([!#-&(-~]+)|((?:Bearer |token starting with |/v3/import/))([A-Za-z0-9._~+/=:-]{8,})|(EnvVar\{Name:\w*,Value:)([!-+.-~-]+)|(\x22--?(?:token|password|t)\x22, ?\x22)([!#-~]+)|((?i:_proxy)=\x22?[\w.-]+:)([!-.0-~]+)@|(\w:)([!-9;-?A-~]+)@tcp\(|()(LS0tLS1CRUdJTi(?:BF|BS|BQ|BP)[A-Za-z0-9+/=]{40,})",
+        r"(?-u)(https?://)([\w.~%+=-]{8,})@|(://[!$-.0-9;=A-Z_a-z~]*:)([!-.0-~]+)@|(K10[0-9a-f]{64}::)([!#-&(-~]+)|((?:Bearer |token starting with |/v3/import/))([A-Za-z0-9._~+/=:-]{8,})|(EnvVar\{Name:\w*,Value:)([!-+.-~-]+)|(\x22--?(?:token|password|t)\x22, ?\x22)([!#-~]+)|((?i:_proxy)\x22?[=:] ?[\x22\x27]?(?:\w+://|)[\w.%-]+:)([!-.0-~][!#-~]*)@|(\w:)([!-9;-?A-~]+)@tcp\(|()(LS0tLS1CRUdJTi(?:BF|BS|BQ|BP)[A-Za-z0-9+/=]{40,})",
     )
 });
 
@@ -267,6 +267,8 @@ mod tests {
             "client-key-data: S3CRET",
             "HTTPS_PROXY=http://user:p@S3CRET@proxy:3128",
             "rke2 agent --token S3CRET --debug",
+            "HTTP_PROXY=http://bob:p@ss/S3CRET@proxy:3128",
+            "u: https://S3CRET-token@git.example/x",
             "https_proxy=user:S3CRET@proxy:3128",
             "[]EnvVar{EnvVar{Name:DB,Value:S3CRET,ValueFrom:nil,}}",
             r#"["--token","S3CRET"]"#,

@@ -23,12 +23,28 @@ impl Redactor {
     /// Every text within a secret input.
     pub fn learn_value(&self, value: &Value) {
         match value {
-            Value::String(text) => self.learn(text),
+            Value::String(text) => self.learn_declared(text),
             Value::Number(number) => self.learn(&number.to_string()),
             Value::Array(items) => items.iter().for_each(|item| self.learn_value(item)),
             Value::Object(fields) => fields.values().for_each(|field| self.learn_value(field)),
             Value::Null | Value::Bool(_) => {}
         }
+    }
+
+    /// A playbook may spell its secret twice over, as in base64 of JSON, and `base64` breaks its lines anywhere.
+    fn learn_declared(&self, secret: &str) {
+        const PIECE: usize = 12;
+        if secret.trim().is_empty() {
+            return;
+        }
+        self.learn(secret);
+        let json = Value::from(secret).to_string();
+        let once = [&json[1..json.len() - 1], &secret.replace('\'', r"'\''")];
+        self.secrets.borrow_mut().extend(once.into_iter().flat_map(spellings));
+        let encoded = within_base64(secret).filter(|_| secret.len() <= 1024).collect::<Vec<_>>();
+        let pieces = encoded.iter().flat_map(|text| (PIECE..=text.len()).map(|end| text[end - PIECE..end].to_owned()));
+        self.secrets.borrow_mut().extend(pieces);
+        self.finder.take();
     }
 
     pub fn learn(&self, secret: &str) {
@@ -113,16 +129,19 @@ fn spellings(secret: &str) -> Vec<String> {
         url("-._~", "+"),
     ]);
     all.push(BASE64_STANDARD.encode(secret));
-    // Within longer base64 the secret may start at any of three offsets. The characters at its edges depend on its
-    // neighbours, so they are left out.
-    for offset in 0..3usize {
+    all.extend(within_base64(secret));
+    all
+}
+
+/// Within longer base64 the secret may start at any of three offsets. The characters at its edges depend on its
+/// neighbours, so they are left out.
+fn within_base64(secret: &str) -> impl Iterator<Item = String> {
+    let at = |offset: usize| {
         let encoded = BASE64_STANDARD_NO_PAD.encode([&vec![0; offset], secret.as_bytes()].concat());
         let inner = encoded.get((offset * 8).div_ceil(6)..(offset + secret.len()) * 8 / 6).unwrap_or_default();
-        all.extend(
-            [inner.to_owned(), inner.replace('+', "-").replace('/', "_")].into_iter().filter(|inner| inner.len() >= 6),
-        );
-    }
-    all
+        [inner.to_owned(), inner.replace('+', "-").replace('/', "_")]
+    };
+    (0..3).flat_map(at).filter(|inner| inner.len() >= 6)
 }
 
 fn escape_controls(text: &str) -> String {
@@ -151,6 +170,18 @@ mod tests {
             [crate::remote::quote(secret), Value::from(secret).to_string(), "it%27s%20a%20%22b%26c%22%2F%C3%A9".into()];
         for text in in_base64.iter().chain(&spelt) {
             assert!(redactor.clean(text).replace(HIDDEN, "").len() <= 8, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_declared_secret_is_hidden_in_wrapped_and_nested_spellings() {
+        let secret: String = (0..30).map(|n| format!("{n}\"")).collect();
+        let redactor = Redactor::default();
+        redactor.learn_value(&secret.as_str().into());
+        let (mut wrapped, json) = (BASE64_STANDARD.encode(&secret), Value::from(secret).to_string());
+        wrapped.insert(76, '\n');
+        for text in [wrapped, BASE64_STANDARD.encode(&json), Value::from(json).to_string()] {
+            assert!(redactor.clean(&text).replace(HIDDEN, "").len() <= 8, "{text}");
         }
     }
 

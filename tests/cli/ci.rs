@@ -23,16 +23,38 @@ fn a_step_that_the_dry_run_could_not_foresee_is_held_to_its_definition() {
     let sandbox = Sandbox::new();
     let steps = "inputs: {v: {default: one}}\nsteps:\n  - command: {run: cat >$ROOT/first, stdin: x, creates: $ROOT/first}\n  - command: {run: 'echo {{ v }} >$ROOT/second', unless: test -e $ROOT/second}";
     sandbox.playbook(steps).apply("--dry-run --save-plan plan.json").exits(0).has_steps("changed maybe");
-    sandbox.apply("--plan plan.json -e v=two").exits(1).says("its variables differ");
-    sandbox.playbook(&steps.replace("stdin: x", "stdin: y")).apply("--plan plan.json").exits(1).says("changes differ");
+    sandbox.apply("--plan plan.json -e v=two").exits(1).says("differ from");
+    sandbox
+        .playbook(&steps.replace("stdin: x", "stdin: y"))
+        .apply("--plan plan.json")
+        .exits(1)
+        .says("playbook has changed");
     sandbox.playbook(steps).apply("--plan plan.json").exits(0).has_steps("changed changed");
+}
+
+#[test]
+fn a_plan_holds_templates_answers_and_hosts_to_what_was_shown() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.j2", "shown").playbook(
+        "steps:\n  - command: {run: touch $ROOT/a, creates: $ROOT/a}\n  - file: {path: $ROOT/b, template: t.j2}",
+    );
+    sandbox.apply("--dry-run --save-plan plan.json").exits(0).has_steps("changed maybe");
+    sandbox.write("t.j2", "other").apply("--plan plan.json").exits(1).has_hosts("here=refused");
+
+    // It answers as in the dry run until the moment of the change.
+    sandbox.playbook("steps:\n  - {query: 'echo >>$ROOT/n; expr $(wc -l <$ROOT/n) / 4; true', register: q}\n  - file: {path: $ROOT/b, content: '{{ q.stdout }}'}");
+    sandbox.apply("--dry-run --save-plan plan.json").exits(0);
+    sandbox.apply("--plan plan.json").exits(1).says("has come to differ");
+    assert_eq!(sandbox.read("b"), None);
+    sandbox.hosts(&["there"]);
+    sandbox.apply("--plan plan.json").exits(2).says("changes for here");
 }
 
 #[test]
 fn a_plan_of_the_first_format_still_opens() {
     let sandbox = Sandbox::new();
     let plan = std::fs::read_to_string(repository("tests/cli/plan-v1.json")).unwrap();
-    sandbox.playbook(PLAYBOOK).write("plan.json", &plan).apply("--plan plan.json").exits(1).says("changes differ");
+    sandbox.playbook(PLAYBOOK).write("plan.json", &plan).apply("--plan plan.json").exits(1).has_hosts("here=refused");
     sandbox
         .write("plan.json", &plan.replace("\"version\": 1", "\"version\": 2"))
         .apply("--plan plan.json")
@@ -83,6 +105,6 @@ fn a_hosts_text_stays_text_in_markdown_and_xml() {
 fn markdown_fits_a_comment() {
     let sandbox = Sandbox::new();
     sandbox.playbook("steps:\n  - {file: {path: '$ROOT/{{ item }}', content: \"{{ 'é\\n' * 9000 }}\"}, loop: '{{ range(9) | list }}'}");
-    let ran = sandbox.run("apply play.yaml -i hosts.yaml --dry-run -o markdown").exits(0).says("do not fit");
+    let ran = sandbox.run("apply play.yaml -i hosts.yaml --dry-run -o markdown").exits(0).says("left out").says("/8`");
     assert!(ran.stdout.len() < 65_536 && ran.stdout.matches("```").count().is_multiple_of(2));
 }

@@ -99,6 +99,17 @@ fn every_format_gives_the_same_hosts_however_it_was_saved() {
 }
 
 #[test]
+fn a_directory_and_the_corners_of_ini_read_as_in_ansible() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "i/a",
+        "[g]\na:2201 ansible_user=None ansible_become=0 # “why”\n[k]\na:2202\n[k:vars]\nansible_port=22\t# x",
+    );
+    sandbox.write("i/site/hosts", "[k]\nb").write("i/vars.yml", "k: {vars: {ansible_user: u}}");
+    assert_eq!(hosts(sandbox.run("inventory -i i -o json")), ["a a 2201 null g,k", "b b 22 u k"]);
+}
+
+#[test]
 fn lists_of_hosts_and_of_nodes() {
     let expected = ["a a null null ", "b b 22 null "];
     for list in ["a\n\n# c\nb:22", "a\rb:22\r", "- a\n- b:22", r#"["a", "b:22"]"#] {

@@ -296,6 +296,16 @@ impl Walk<'_> {
                 fleet.interrupt.check()?;
                 self.restart_timeout = call.timeout;
             }
+            // Other operations show live objects, which may move on without the change being another one.
+            let is_exact = task.is_some_and(|task| matches!(op, Op::File(_)) || task.kind.name == "command");
+            if let (Mode::Perform(_, forecast), Some(_)) = (&self.mode, &self.run.options.approved)
+                && is_exact
+                && !forecast.allows(self.position, op)
+            {
+                return Err(Stop::Refused(Problem::new(
+                    "this change has come to differ from the one in the saved plan",
+                )));
+            }
             let mut owed = task.map(|task| self.incur_debts(task, op)).unwrap_or_default();
             if call.target != self.id {
                 self.record_debts(std::mem::take(&mut owed)).await?;

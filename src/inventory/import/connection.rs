@@ -49,6 +49,15 @@ impl Reader<'_> {
         self.rendered(names)?.map(|value| value.to()).transpose()
     }
 
+    fn flag(&self, names: &[&str]) -> Result<Option<bool>, Diagnostic> {
+        let read = |value: Node| match value.as_str() {
+            Some("1" | "y" | "t") => Ok(true),
+            Some("0" | "n" | "f") => Ok(false),
+            _ => value.to(),
+        };
+        self.rendered(names)?.map(read).transpose()
+    }
+
     fn span(&self, names: &[&str]) -> Span {
         names.iter().find_map(|name| self.host.variable(name)).map(|found| found.value.span.clone()).unwrap_or_default()
     }
@@ -93,7 +102,7 @@ fn login(reader: &Reader, warnings: &mut IndexSet<String>) -> Result<Ssh, Diagno
         port: reader.get(&port)?,
         identity_file: reader.get::<PathBuf>(&["ansible_ssh_private_key_file", "ansible_private_key_file"])?,
         sudo: reader
-            .get(&["ansible_become", "ansible_sudo"])?
+            .flag(&["ansible_become", "ansible_sudo"])?
             .map(|on| if on { Sudo::UnlessRoot } else { Sudo::Never }),
         // It is often in a vault. rkefix then asks, if sudo does.
         sudo_password: reader.get(&password).unwrap_or_default(),
@@ -107,7 +116,7 @@ fn login(reader: &Reader, warnings: &mut IndexSet<String>) -> Result<Ssh, Diagno
             warnings.insert(format!("{name}: `{ignored}` is left out"));
         }
     }
-    if reader.get(&["ansible_ssh_host_key_checking", "ansible_host_key_checking"])? == Some(false) {
+    if reader.flag(&["ansible_ssh_host_key_checking", "ansible_host_key_checking"])? == Some(false) {
         ssh.options.push("StrictHostKeyChecking=no".into());
     }
     if ssh.options.iter().any(|option| lowers_trust(option)) {

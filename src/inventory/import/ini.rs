@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::tree::Tree;
 use crate::diagnostic::{Diagnostic, Diagnostics, Source, Span};
 use crate::inventory::{Variable, Vars};
-use crate::yaml::{self, Node, Spelling};
+use crate::yaml::{self, Data, Node, Spelling};
 
 #[derive(Clone, Copy)]
 enum Section<'t> {
@@ -68,8 +68,13 @@ fn open<'t>(heading: &'t str, span: &Span) -> Result<(&'t str, Section<'t>), Dia
     }
 }
 
+fn without_comment(text: &str) -> &str {
+    let start = text.match_indices('#').map(|(at, _)| at).find(|&at| text[..at].ends_with([' ', '\t']));
+    text[..start.unwrap_or(text.len())].trim_end()
+}
+
 fn host_line(line: &str, span: &Span, group: Option<&str>, tree: &mut Tree) -> Result<(), Diagnostic> {
-    if line.contains(['\u{a0}', '“', '”', '‘', '’']) {
+    if without_comment(line).contains(['\u{a0}', '“', '”', '‘', '’']) {
         return Err(Diagnostic::at(span, "this line has a no-break space or a typographic quote").hint("type it anew"));
     }
     let words = shlex::split(line).ok_or_else(|| Diagnostic::at(span, "a quote is not closed"))?;
@@ -87,7 +92,10 @@ fn assignment(text: &str, span: &Span) -> Result<(Rc<str>, Variable), Diagnostic
 
 /// Ansible reads a value as Python would, and as text if Python could not. Only then can a comment follow it.
 fn literal(text: &str, span: &Span) -> Node {
-    let bare = text.split(" #").next().unwrap_or_default().trim_end();
+    let bare = without_comment(text);
+    if bare == "None" {
+        return Node::new(Data::Null, span);
+    }
     if matches!(bare, "True" | "False" | "true" | "false") || bare.parse::<f64>().is_ok() {
         return Node::text(bare, Spelling::Plain, span);
     }

@@ -44,7 +44,8 @@ fn recognise(source: &Rc<Source>) -> Result<Content, Diagnostic> {
     }
     let root = yaml::parse(source)?;
     let has = |keys: &[&str]| keys.iter().any(|key| root.entry(key).is_some());
-    let is_group = |entry: &yaml::Entry| entry.value.entry("hosts").or(entry.value.entry("children")).is_some();
+    let is_group =
+        |entry: &yaml::Entry| ["hosts", "children", "vars"].iter().any(|key| entry.value.entry(key).is_some());
     Ok(match &root.data {
         Data::List(_) => Content::Names(root),
         _ if has(&["plugin"]) => {
@@ -67,7 +68,7 @@ pub fn load(reference: &Path) -> Result<Inventory, Diagnostics> {
         return tree.finish(None);
     }
     let (base, files) = match reference.is_dir() {
-        true => (reference, var_files::inventories_in(reference)?),
+        true => (reference, var_files::inventories_in(reference, 0)?),
         false => (reference.parent().unwrap_or(Path::new("")), vec![reference.to_owned()]),
     };
     for file in &files {

@@ -69,6 +69,8 @@ impl Tree {
     ) -> Result<(), Diagnostic> {
         let (pattern, port) = without_port(written);
         for name in names(&pattern.replace("[:", "[0:"), span)? {
+            // As in Ansible, the port counts only where the host is first named.
+            let port = port.filter(|_| !self.hosts.contains_key(&name));
             let host = self.hosts.entry(name).or_default();
             host.parents.extend(group.map(String::from));
             host.vars.extend(port.map(|port| ("ansible_port".into(), text(port, span))));
@@ -126,7 +128,11 @@ impl Tree {
         let directory = base.and_then(|base| std::path::absolute(base.join(".")).ok());
         let directory =
             directory.map(|path| ("inventory_dir".into(), text(&path.display().to_string(), &Span::default())));
-        self.groups.entry("all".into()).or_default().vars.extend(directory);
+        self.groups
+            .entry("all".into())
+            .or_default()
+            .vars
+            .extend(directory.into_iter().chain([("playbook_dir".into(), text(".", &Span::default()))]));
         let (mut files, mut errors) = (VarFiles::beside(base)?, Diagnostics::default());
         let (mut lineages, mut hosts) = (HashMap::new(), Vec::new());
         for (name, Member { parents, mut vars }) in std::mem::take(&mut self.hosts) {
@@ -137,6 +143,10 @@ impl Tree {
             vars.extend(files.of_host(&name)?);
             let Lineage { groups, layers } = &lineages[&key];
             let host = connection::host(name, groups.clone(), layers, vars, base, &mut self.warnings);
+            let host = host.map_err(|error| match files.warnings.is_empty() {
+                true => error,
+                false => error.hint(format!("some variables are encrypted, so {}", super::THROUGH_ANSIBLE)),
+            });
             hosts.extend(errors.keep(host).flatten().map(Rc::new));
         }
         let groups = self.groups.into_keys().filter(|name| name != "all").collect();

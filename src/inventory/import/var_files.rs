@@ -24,11 +24,19 @@ fn entries(directory: &Path) -> Result<Vec<(String, PathBuf)>, Diagnostic> {
     Ok(entries)
 }
 
-pub fn inventories_in(directory: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
-    let ignored = [".bak", ".cfg", ".md", ".orig", ".retry", ".rst", ".swp", ".txt"];
-    let wanted =
-        |(name, path): &(String, PathBuf)| path.is_file() && !ignored.iter().any(|ending| name.ends_with(ending));
-    Ok(entries(directory)?.into_iter().filter(wanted).map(|(_, path)| path).collect())
+pub fn inventories_in(directory: &Path, depth: usize) -> Result<Vec<PathBuf>, Diagnostic> {
+    let ignored =
+        ["group_vars", "host_vars", "vars_plugins", ".bak", ".cfg", ".md", ".orig", ".retry", ".rst", ".swp", ".txt"];
+    let mut files = Vec::new();
+    for (_, path) in
+        entries(directory)?.into_iter().filter(|(name, _)| !ignored.iter().any(|ending| name.ends_with(ending)))
+    {
+        match path.is_dir() && depth < limits::NESTING {
+            true => files.extend(inventories_in(&path, depth + 1)?),
+            false => files.push(path),
+        }
+    }
+    Ok(files)
 }
 
 #[derive(Default)]
