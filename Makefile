@@ -1,8 +1,9 @@
 # The lab needs root; its script calls sudo itself.
 LAB := tests/lab/lab
 SCRIPTS := .ci/run $(LAB) $(wildcard packaging/*.sh benches/*.sh tests/*.sh tests/cluster/*.sh tests/lab/*/*.sh src/*/*.sh playbooks/parts/*.sh)
+CLUSTER_TESTS := trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; cargo test --locked --features lab --test cluster -- --test-threads 1
 
-.PHONY: bench bench-scale deb demo lint test test-installs tools
+.PHONY: bench bench-scale deb demo lint test test-installs test-slow tools
 
 demo: tools
 	cargo build --release --locked
@@ -10,7 +11,11 @@ demo: tools
 
 test: tools
 	cargo test --locked --features lab --lib --test cli
-	trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; cargo test --locked --features lab --test cluster -- --test-threads 1
+	$(CLUSTER_TESTS)
+
+# What does not fit into CI's half hour.
+test-slow: tools
+	$(CLUSTER_TESTS) --ignored
 
 test-installs: tools
 	tests/installs.sh

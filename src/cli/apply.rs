@@ -163,6 +163,10 @@ impl Conduct {
         (run.report(&preview, self.dry_run).redacted(&console.redactor), preview.approvals)
     }
 
+    pub fn counts_as_drift(&self, report: &RunReport) -> bool {
+        self.fail_on_change && report.count(HostStatus::Changed) > 0
+    }
+
     pub fn conclude(&self, report: &RunReport, output: &Output<ReportFormat>, console: &Console) -> Exit {
         match output.format {
             ReportFormat::Text => console.print(&text::render(report, console.verbose)),
@@ -170,9 +174,6 @@ impl Conduct {
             ReportFormat::Markdown => console.print(&markdown::of_run(report, console.verbose)),
             ReportFormat::Junit => console.print(&junit::of_run(report, self.fail_on_change)),
         }
-        Exit::of(
-            report.hosts.iter().map(|host| host.status),
-            self.fail_on_change && report.count(HostStatus::Changed) > 0,
-        )
+        Exit::of(report.hosts.iter().map(|host| host.status), self.counts_as_drift(report))
     }
 }

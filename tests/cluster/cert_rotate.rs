@@ -62,6 +62,7 @@ fn repair(lab: &Lab, nodes: &[&str], data: &str) -> Ran {
 }
 
 #[test]
+#[ignore = "needs a lab of its own; `make test-slow` runs it"]
 fn a_new_release_after_a_cold_start_and_with_expired_probe_certificates() {
     let cluster = Lab::up("--release post-g7");
     cluster.fault("expired-certs");
@@ -75,6 +76,7 @@ fn a_new_release_after_a_cold_start_and_with_expired_probe_certificates() {
 }
 
 #[test]
+#[ignore = "needs a lab of its own; `make test-slow` runs it"]
 fn a_one_server_cluster_with_a_moved_data_directory_and_a_secret_that_comes_back() {
     let (cluster, nodes, data) = (Lab::up("--servers 1 --data-dir /data/rke2"), ["server-1", "agent-1"], "/data/rke2");
     cluster.fault("expired-certs");

@@ -32,7 +32,7 @@ pub async fn run(arguments: &Arguments, inventory: &Inventory, hosts: &[HostId],
     if !repairs.is_empty() {
         tell(&(arguments.report(&examination, console).to_text(console.verbose) + "\n"));
     }
-    let (mut runs, mut failed, mut changed) = (Vec::new(), false, false);
+    let (mut runs, mut failed, mut changed, mut drifted) = (Vec::new(), false, false, false);
     for repair in &repairs {
         let Some(playbook) = playbooks.iter().find(|playbook| playbook.name == repair.playbook) else { continue };
         let (targets, extra) = match prepare(repair, playbook, inventory, &given, arguments, console) {
@@ -49,6 +49,7 @@ pub async fn run(arguments: &Arguments, inventory: &Inventory, hosts: &[HostId],
         let (report, _) = arguments.conduct.execute(work, console).await;
         tell(&(text::render(&report, console.verbose) + "\n"));
         runs.push(report.to_json());
+        drifted |= arguments.conduct.counts_as_drift(&report);
         changed |= !arguments.conduct.dry_run;
         // In a dry run, a repair may well fail for want of the one before it.
         failed =
@@ -66,7 +67,11 @@ pub async fn run(arguments: &Arguments, inventory: &Inventory, hosts: &[HostId],
         }
     }
     let exit = arguments.conclude(&examination, runs, console);
-    Ok(if failed { Exit::Failed } else { exit })
+    Ok(match () {
+        _ if failed => Exit::Failed,
+        _ if drifted && exit != Exit::Failed => Exit::Findings,
+        _ => exit,
+    })
 }
 
 fn may_settle(examination: &Examination) -> bool {
