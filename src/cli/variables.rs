@@ -7,7 +7,7 @@ use clap::Args;
 use super::Console;
 use crate::diagnostic::{Diagnostic, Diagnostics, Span};
 use crate::inventory::{Host, Inventory, Variable, Vars, vars_from};
-use crate::playbook::{Playbook, Variables};
+use crate::playbook::{Playbook, Variables, variable_for};
 use crate::yaml::{self, Node, Spelling};
 
 #[derive(Args)]
@@ -87,22 +87,22 @@ fn check_declared(key: &str, playbooks: &[Playbook], inventory: Option<&Inventor
     Err(Diagnostic::new(format!("-e {key}: no input or variable has this name")).suggest(key, declared()))
 }
 
-fn variable_for(input: &str) -> String {
-    format!("RKEFIX_VAR_{}", input.to_uppercase())
-}
-
-fn as_text(value: &str) -> Variable {
-    Variable { value: Node::text(value, Spelling::Verbatim, &Span::default()), template: false }
-}
-
 /// A pipeline sets a secret that it lacks to nothing, so an empty variable counts as unset.
 fn from_environment(playbooks: &[Playbook]) -> Vars {
     let value =
         |name: &str| std::env::var(variable_for(name)).or_else(|_| std::env::var(format!("RKEFIX_VAR_{name}"))).ok();
     let inputs = playbooks.iter().flat_map(|playbook| playbook.inputs.keys());
-    inputs.filter_map(|name| Some((name.clone(), as_text(&value(name).filter(|value| !value.is_empty())?)))).collect()
+    inputs
+        .filter_map(|name| {
+            Some((name.clone(), Variable::text(&value(name).filter(|value| !value.is_empty())?, &Span::default())))
+        })
+        .collect()
 }
 
 fn ask(name: &str, console: &Console) -> Option<Variable> {
-    console.secrets.get(&variable_for(name), name).filter(|answer| !answer.is_empty()).as_deref().map(as_text)
+    console
+        .secrets
+        .get(&variable_for(name), name)
+        .filter(|answer| !answer.is_empty())
+        .map(|answer| Variable::text(&answer, &Span::default()))
 }

@@ -71,6 +71,11 @@ impl Diagnosis {
         self.findings.iter().filter(|finding| finding.severity == severity).count()
     }
 
+    /// Whether a finding may be no more than the wake of a restart.
+    pub fn may_settle(&self) -> bool {
+        self.findings.iter().any(|finding| [rules::STILL_STARTING.id, rules::UNEXPLAINED.id].contains(&finding.rule.id))
+    }
+
     pub fn skip(&mut self, host: &str, gaps: impl IntoIterator<Item = Gap>) {
         gaps.into_iter().for_each(|gap| self.not_checked.entry(gap).or_default().push(host.to_owned()));
     }

@@ -130,11 +130,6 @@ impl Rule {
         self.id.ends_with("-line")
     }
 
-    /// Whether it may be no more than the wake of a restart.
-    pub fn passes_after_repair(&self) -> bool {
-        self.id == super::rules::UNEXPLAINED.id
-    }
-
     pub const fn symptom(id: &'static str, what: &'static str) -> Self {
         Self { role: Role::Symptom, fades: true, ..Self::error(id, what, "") }
     }

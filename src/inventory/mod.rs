@@ -13,9 +13,9 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::diagnostic::Diagnostics;
+use crate::diagnostic::{Diagnostics, Span};
 use crate::scalar::{HostPath, parsed_from_text};
-use crate::yaml::{self, Node};
+use crate::yaml::{self, Node, Spelling};
 pub use range::fold_names;
 
 /// A host's place in [`Inventory::hosts`].
@@ -100,6 +100,13 @@ impl std::str::FromStr for Sudo {
             (_, Some(false)) => Ok(Self::Never),
             _ => Err(format!("`sudo` is auto, true or false, not `{text}`")),
         }
+    }
+}
+
+impl Variable {
+    /// Text that is data, whatever it looks like.
+    pub fn text(value: &str, span: &Span) -> Self {
+        Self { value: Node::text(value, Spelling::Verbatim, span), template: false }
     }
 }
 

@@ -54,7 +54,7 @@ pub fn check(
             _ => format!(" for {}", fold_names(&lacking).into_iter().take(5).collect::<Vec<_>>().join(", ")),
         };
         let how = if input.secret {
-            format!("-e @FILE or RKEFIX_VAR_{}", name.to_uppercase())
+            format!("-e @FILE or {}", super::variable_for(name))
         } else {
             format!("-e {name}=VALUE")
         };

@@ -34,6 +34,11 @@ pub enum InputType {
     Map,
 }
 
+/// The environment variable that sets an input.
+pub fn variable_for(input: &str) -> String {
+    format!("RKEFIX_VAR_{}", input.to_uppercase())
+}
+
 impl Input {
     pub fn load(entry: &Entry, errors: &mut Diagnostics) -> Self {
         let node = &entry.value;

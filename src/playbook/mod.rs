@@ -22,7 +22,7 @@ use crate::step::Kind;
 use crate::yaml::{Node, Spelling};
 use assets::Assets;
 pub use check::check;
-pub use input::{Input, InputType};
+pub use input::{Input, InputType, variable_for};
 #[cfg(test)]
 pub use load::{PLAYBOOK_KEYS, TASK_KEYS};
 pub use prepare::{Instance, Readiness};

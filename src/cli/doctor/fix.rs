@@ -2,18 +2,17 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Arguments, Examination, fleet};
+use super::{Arguments, fleet};
 use crate::cli::apply::Work;
 use crate::cli::arguments::{self, ReportFormat};
 use crate::cli::variables::from_command_line;
 use crate::cli::{Console, Exit, Outcome};
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::doctor::Severity;
 use crate::doctor::repair::{ORDER, Repair, Standing};
 use crate::inventory::{HostId, Inventory, Vars};
 use crate::playbook::{self, Playbook};
 use crate::report::style::{BOLD, paint};
-use crate::report::{HostStatus, text};
+use crate::report::text;
 
 /// How long nodes and pods get to show that they have recovered.
 const SETTLING: Duration = Duration::from_secs(60);
@@ -54,14 +53,14 @@ pub async fn run(arguments: &Arguments, inventory: &Inventory, hosts: &[HostId],
         // In a dry run, a repair may well fail for want of the one before it.
         failed =
             Exit::of(report.hosts.iter().map(|host| host.status), false) == Exit::Failed && !arguments.conduct.dry_run;
-        if failed || report.count(HostStatus::NotAttempted) > 0 && !arguments.conduct.dry_run {
+        if failed {
             break;
         }
     }
     let deadline = Instant::now() + SETTLING;
     while changed && !console.interrupt.is_raised() {
         examination = examine().await;
-        changed = !failed && may_settle(&examination) && Instant::now() < deadline;
+        changed = !failed && examination.diagnosis.may_settle() && Instant::now() < deadline;
         if changed {
             let _ = console.interrupt.sleep(Duration::from_secs(5)).await;
         }
@@ -71,14 +70,6 @@ pub async fn run(arguments: &Arguments, inventory: &Inventory, hosts: &[HostId],
         _ if failed => Exit::Failed,
         _ if drifted && exit != Exit::Failed => Exit::Findings,
         _ => exit,
-    })
-}
-
-fn may_settle(examination: &Examination) -> bool {
-    let mut findings = examination.diagnosis.findings.iter();
-    findings.any(|finding| {
-        finding.rule.id == "still-starting"
-            || (finding.severity == Severity::Error && finding.rule.passes_after_repair())
     })
 }
 

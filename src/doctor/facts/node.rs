@@ -24,7 +24,7 @@ const FILES: [&str; 6] = [
     "/proc/sys/net/ipv4/ip_forward",
     "/proc/sys/fs/inotify/max_user_instances",
 ];
-const UNITS: [&str; 5] = ["rancher-system-agent", "firewalld", "nm-cloud-setup", "NetworkManager", "fapolicyd"];
+const UNITS: [&str; 4] = ["rancher-system-agent", "firewalld", "nm-cloud-setup", "NetworkManager"];
 
 #[derive(Default)]
 pub struct NodeFacts {

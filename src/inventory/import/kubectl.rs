@@ -1,8 +1,8 @@
 //! The output of `kubectl get nodes -o json`. Each role is a group.
 
-use super::tree::{Tree, text};
+use super::tree::Tree;
 use crate::diagnostic::Diagnostic;
-use crate::inventory::Vars;
+use crate::inventory::{Variable, Vars};
 use crate::yaml::Node;
 
 pub fn read(root: &Node, tree: &mut Tree) -> Result<(), Diagnostic> {
@@ -21,7 +21,8 @@ pub fn read(root: &Node, tree: &mut Tree) -> Result<(), Diagnostic> {
         let addresses = at(["status", "addresses"]).map(Node::one_or_many).unwrap_or_default();
         let of_type = |kind| addresses.iter().find(|address| address.get("type").and_then(Node::as_str) == Some(kind));
         let address = of_type("InternalIP").or(of_type("ExternalIP")).and_then(|found| found.get("address")?.as_str());
-        let vars: Vars = address.map(|address| ("ansible_host".into(), text(address, span))).into_iter().collect();
+        let vars: Vars =
+            address.map(|address| ("ansible_host".into(), Variable::text(address, span))).into_iter().collect();
         tree.add_hosts(&name, span, None, &vars)?;
         let labels = labels.map(Node::entries).transpose()?.unwrap_or_default();
         for role in labels.iter().filter_map(|label| label.key.strip_prefix("node-role.kubernetes.io/")) {

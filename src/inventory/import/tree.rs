@@ -12,7 +12,6 @@ use crate::diagnostic::{Diagnostic, Diagnostics, Span};
 use crate::inventory::builder::{check_word, names};
 use crate::inventory::{Inventory, Variable, Vars, range};
 use crate::limits;
-use crate::yaml::{Node, Spelling};
 
 #[derive(Default)]
 pub struct Member {
@@ -32,10 +31,6 @@ pub struct Tree {
 struct Lineage {
     groups: Vec<String>,
     layers: Vec<Rc<Vars>>,
-}
-
-pub fn text(value: &str, span: &Span) -> Variable {
-    Variable { value: Node::text(value, Spelling::Verbatim, span), template: false }
 }
 
 /// `name:2222` and `[2001:db8::1]:2222`. Other colons belong to a range or an address.
@@ -73,7 +68,7 @@ impl Tree {
             let port = port.filter(|_| !self.hosts.contains_key(&name));
             let host = self.hosts.entry(name).or_default();
             host.parents.extend(group.map(String::from));
-            host.vars.extend(port.map(|port| ("ansible_port".into(), text(port, span))));
+            host.vars.extend(port.map(|port| ("ansible_port".into(), Variable::text(port, span))));
             host.vars.extend(vars.clone());
         }
         if self.hosts.len() > limits::HOSTS { Err(Diagnostic::at(span, range::too_many())) } else { Ok(()) }
@@ -126,13 +121,13 @@ impl Tree {
             return Err(Diagnostic::new("the inventory has no hosts").into());
         }
         let directory = base.and_then(|base| std::path::absolute(base.join(".")).ok());
-        let directory =
-            directory.map(|path| ("inventory_dir".into(), text(&path.display().to_string(), &Span::default())));
+        let directory = directory
+            .map(|path| ("inventory_dir".into(), Variable::text(&path.display().to_string(), &Span::default())));
         self.groups
             .entry("all".into())
             .or_default()
             .vars
-            .extend(directory.into_iter().chain([("playbook_dir".into(), text(".", &Span::default()))]));
+            .extend(directory.into_iter().chain([("playbook_dir".into(), Variable::text(".", &Span::default()))]));
         let (mut files, mut errors) = (VarFiles::beside(base)?, Diagnostics::default());
         let (mut lineages, mut hosts) = (HashMap::new(), Vec::new());
         for (name, Member { parents, mut vars }) in std::mem::take(&mut self.hosts) {
