@@ -32,6 +32,11 @@ pub const SHOWN_LINE_BYTES: usize = 4 << 10;
 pub const ANSWER_BYTES: usize = 256 * MIB;
 /// All answers to one request, which may read ahead for every step of a playbook.
 pub const REPLY_BYTES: usize = 1024 * MIB;
+/// Content that is spelt out in a request. A larger file is streamed, and is written alone.
+pub const INLINE_BYTES: usize = 32 << 10;
+/// The changes to files that travel in one request, and their content together.
+pub const BATCH_WRITES: usize = 256;
+pub const BATCH_BYTES: usize = MIB;
 /// Entries under a directory that `state: absent` removes.
 pub const REMOVED_ENTRIES: usize = 1_000;
 /// What `doctor` reads of one line of a log.

@@ -38,7 +38,8 @@ pub async fn run(Arguments { to, common }: &Arguments, console: &Console) -> Out
     inventory_secrets(&inventory).iter().for_each(|secret| console.redactor.learn_found(secret));
     let (fleet, gatherer) = (common.reach.fleet(inventory, console)?, Gatherer::default());
     let collect = async |id| {
-        let evidence = gatherer.gather(&fleet, id).await?;
+        let mut evidence = gatherer.gather(&fleet, id).await?;
+        Gatherer::ask_containerd(&fleet, id, &mut evidence).await?;
         fleet.query(id, node_secrets).await?.iter().for_each(|secret| console.redactor.learn_found(secret));
         Ok(writer.borrow_mut().add(id, &fleet.host(id).name, evidence))
     };

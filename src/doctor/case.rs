@@ -95,6 +95,11 @@ fn judge(digest: &Digest, state: impl Fn(&Check, Option<&Hit>) -> Verdict) -> (V
     (cases, cleared)
 }
 
+/// Whether these logs have a line that containerd must confirm.
+pub fn needs_containerd(digest: &Digest) -> bool {
+    checks::all().any(|check| check.needs_containerd && digest.hit(check.id).is_some())
+}
+
 fn add_inputs(rule: &'static Rule, matched: &mut RuleMatch) {
     for (name, text) in &rule.inputs {
         match matched.values.input(text) {

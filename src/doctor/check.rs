@@ -9,6 +9,8 @@ pub struct Check {
     pub id: Id,
     /// Each of these may confirm the log, overrule it, or see the fault where no line shows it.
     pub on_node: fn(&NodeFacts, Option<&Hit>) -> Verdict,
+    /// `on_node` uses [`NodeFacts::ask_containerd`], which a live host is asked only if the rule's patterns fit.
+    pub needs_containerd: bool,
     pub in_cluster: fn(&ClusterFacts, Option<&Hit>) -> Verdict,
     /// For where the two above are silent.
     pub in_log: fn(&Digest, Option<&Hit>) -> Verdict,
@@ -21,6 +23,7 @@ impl Check {
         Self {
             id,
             on_node: |_, _| Verdict::Silent,
+            needs_containerd: false,
             in_cluster: |_, _| Verdict::Silent,
             in_log: |_, _| Verdict::Silent,
             among_peers: |_| Verdict::Silent,

@@ -18,7 +18,7 @@ pub mod wording;
 
 use serde::{Deserialize, Serialize};
 
-pub use case::{Case, Place, among_peers, in_cluster, in_log, inconclusive, on_node};
+pub use case::{Case, Place, among_peers, in_cluster, in_log, inconclusive, needs_containerd, on_node};
 pub use catalogue::Id;
 use check::Input;
 pub use fold::findings;

@@ -1,6 +1,7 @@
 //! A host as data: what can be read ([`Probe`]), what can be done ([`Op`]), and what is known so far ([`View`]).
 //! Nothing here does I/O.
 
+mod batch;
 mod command;
 mod component;
 #[cfg(test)]
@@ -19,6 +20,6 @@ pub use file::{Blob, Entry, FileState, Meta, Storage, join, split};
 pub use files::LastLink;
 pub use inverse::{Inverse, Proof, Rebuild, Reversal, Revert};
 pub use op::{Action, Awaits, Backup, Disruption, Fetch, FileChange, Op, ServiceChange, Touches, Verb};
-pub use probe::{Observation, PendingAction, Probe, Session, Unit};
+pub use probe::{Observation, PendingAction, Probe, Session, Unit, systemd_time};
 pub use problem::{Halt, Problem};
 pub use view::{Certainty, Layout, Probes, View, is_within};

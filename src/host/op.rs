@@ -215,6 +215,10 @@ impl Op {
         Self::File(FileChange::new(path, before, after))
     }
 
+    pub fn as_file(&self) -> Option<&FileChange> {
+        if let Self::File(change) = self { Some(change) } else { None }
+    }
+
     pub fn is_sensitive(&self) -> bool {
         match self {
             Self::File(change) => change.sensitive,

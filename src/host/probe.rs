@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::{Command, Entry, Output, Request, Response, Verb};
@@ -19,14 +19,18 @@ pub enum Probe {
     Digest(String),
     List(String),
     Unit(UnitName),
+    /// The same, but systemd is not asked about a service that has no file and does not run.
+    InstalledUnit(UnitName),
     Run(Rc<Command>),
+    /// A short local program of rkefix's own. Those of one exchange share a deadline and the processes that keep it.
+    SharedRun(Rc<Command>),
     Http(Rc<Request>),
 }
 
 impl Probe {
     /// Whether the answer comes from a program, and so may depend on anything.
     pub fn runs_program(&self) -> bool {
-        matches!(self, Self::Run(_) | Self::Http(_))
+        matches!(self, Self::Run(_) | Self::SharedRun(_) | Self::Http(_))
     }
 }
 
@@ -95,6 +99,9 @@ pub struct Unit {
     pub result: String,
     /// Whether a start or a stop is queued or under way.
     pub has_job: bool,
+    /// When its main process last started.
+    #[serde(skip)]
+    pub started: Option<Timestamp>,
     /// These two may hold secrets, and so stay out of an archive of evidence.
     #[serde(skip)]
     pub command_line: Vec<String>,
@@ -104,6 +111,12 @@ pub struct Unit {
 }
 
 impl Unit {
+    /// As systemd describes a unit that it does not have.
+    pub fn not_found(name: &str) -> Self {
+        let [id, load_state, active_state, sub_state] = [name, "not-found", "inactive", "dead"].map(String::from);
+        Self { id, load_state, active_state, sub_state, ..Self::default() }
+    }
+
     pub fn exists(&self) -> bool {
         self.load_state != "not-found"
     }
@@ -123,4 +136,10 @@ impl Unit {
     pub fn state(&self) -> String {
         format!("{} ({})", self.active_state, self.sub_state)
     }
+}
+
+/// A timestamp as `systemctl show` prints it in UTC; None if that event has not happened.
+pub fn systemd_time(shown: &str) -> Option<Timestamp> {
+    let (_weekday, time) = shown.trim().strip_suffix(" UTC")?.split_once(' ')?;
+    format!("{time}Z").parse().ok()
 }

@@ -12,7 +12,8 @@ use indexmap::IndexSet;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    Command, FileState, Halt, Observation, Op, Output, Probe, Request, Response, Session, Touches, Unit, Verb,
+    Blob, Command, FileChange, FileState, Halt, Observation, Op, Output, Probe, Request, Response, Session, Touches,
+    Unit, Verb,
 };
 use crate::base::scalar::UnitName;
 
@@ -102,7 +103,17 @@ impl View {
     }
 
     pub fn unit(&self, name: &UnitName) -> Result<Unit, Halt> {
-        let observed: Result<Rc<Unit>, Halt> = observe!(self, Probe::Unit(name.clone()), Unit);
+        self.unit_by(name, Probe::Unit)
+    }
+
+    /// For a service that most hosts lack. One that restarts in a loop after its file was removed may seem absent.
+    pub fn unit_if_installed(&self, name: &UnitName) -> Result<Unit, Halt> {
+        let is_known = self.observed.contains_key(&Probe::Unit(name.clone()));
+        self.unit_by(name, if is_known { Probe::Unit } else { Probe::InstalledUnit })
+    }
+
+    fn unit_by(&self, name: &UnitName, probe: fn(UnitName) -> Probe) -> Result<Unit, Halt> {
+        let observed: Result<Rc<Unit>, Halt> = observe!(self, probe(name.clone()), Unit);
         let mut unit = Unit::clone(&*observed?);
         self.uncertain_if(self.uncertainty.everything || self.uncertainty.units.contains(name));
         let defines_it = |(path, state): (&String, &FileState)| {
@@ -132,6 +143,12 @@ impl View {
     pub fn inspect(&self, command: &Command) -> Result<Rc<Output>, Halt> {
         self.uncertain_if(self.uncertainty.programs);
         observe!(self, Probe::Run(Rc::new(command.clone())), Output)
+    }
+
+    /// The same for a program that only reads local files and ends at once, with no input and a short error message.
+    pub fn inspect_shared(&self, command: &Command) -> Result<Rc<Output>, Halt> {
+        self.uncertain_if(self.uncertainty.programs);
+        observe!(self, Probe::SharedRun(Rc::new(command.clone())), Output)
     }
 
     pub fn http(&self, request: &Request) -> Result<Rc<Response>, Halt> {
@@ -177,7 +194,14 @@ impl View {
     }
 
     pub fn learn(&mut self, answers: impl IntoIterator<Item = (Probe, Observation)>) {
-        self.observed.extend(answers);
+        for (probe, answer) in answers {
+            if let (Probe::InstalledUnit(name), Observation::Unit(unit)) = (&probe, &answer)
+                && unit.exists()
+            {
+                self.observed.insert(Probe::Unit(name.clone()), answer.clone());
+            }
+            self.observed.insert(probe, answer);
+        }
     }
 
     /// Lays the effect of an operation over the observations. An uncertain one only makes its target unknown.
@@ -233,14 +257,27 @@ impl View {
             }
             return self.forget();
         };
-        let defines_units = change.path.contains("/systemd/");
-        self.observed.retain(|probe, _| match probe {
-            Probe::Session | Probe::Clock => true,
-            Probe::Stat(path) | Probe::Read(path) | Probe::Digest(path) => !is_within(path, &change.path),
-            Probe::List(path) => !is_within(path, &change.path) && path != super::split(&change.path).0,
-            Probe::Unit(_) => !defines_units,
-            Probe::Run(_) | Probe::Http(_) => false,
-        });
+        self.observed.retain(|probe, _| !change.outdates(probe));
+    }
+
+    /// Answers from now on as if a write that is still to be sent had been made.
+    pub fn assume(&mut self, change: &FileChange) {
+        self.observed.retain(|probe, _| !change.outdates(probe));
+        let path = || change.path.clone();
+        self.learn([(Probe::Stat(path()), Observation::Entry(change.after.entry()))]);
+        if let Some(content) = change.after.content() {
+            self.learn([(Probe::Digest(path()), Observation::Digest(content.sha256.clone()))]);
+            self.learn(content.bytes().map(|bytes| (Probe::Read(path()), Observation::Bytes(bytes.clone()))));
+        }
+    }
+
+    /// Whether the answers to [`FileChange::probes`] show the state that the change was to leave.
+    pub fn confirms(&self, change: &FileChange) -> bool {
+        change.probes().into_iter().all(|probe| match self.observed.get(&probe) {
+            Some(Observation::Entry(entry)) => *entry == change.after.entry(),
+            Some(Observation::Bytes(bytes)) => change.after.content().and_then(Blob::bytes) == Some(bytes),
+            _ => false,
+        })
     }
 
     /// Drops every observation that time can outdate.

@@ -1,5 +1,7 @@
 //! The journal that each host keeps of its changes. `docs/safety.md` describes the format.
 
+use std::collections::HashSet;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +21,9 @@ pub enum Record {
     Intent(Box<Entry>),
     Done {
         id: String,
+        /// The change was never begun, because an earlier one that was journalled with it failed.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        skipped: bool,
     },
     End {
         status: HostStatus,
@@ -166,7 +171,7 @@ impl Log {
 
     /// A line that is not whole JSON was cut short, so the change that it announced never began.
     fn parse(run: &str, text: &str) -> Result<Option<Self>, Problem> {
-        let mut log: Option<Self> = None;
+        let (mut log, mut ids) = (None::<Self>, HashSet::new());
         for line in text.lines().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok()) {
             let known = line["version"].as_u64().is_none_or(|version| version <= VERSION.into());
             let record = serde_json::from_value(line).ok().filter(|_| known).ok_or_else(|| {
@@ -184,7 +189,9 @@ impl Log {
                         unproved: None,
                     })
                 }
-                (Record::Intent(entry), Some(log)) => log.entries.push(*entry),
+                // Writes that failed together are tried again one by one, and may then be announced twice.
+                (Record::Intent(entry), Some(log)) if ids.insert(entry.id.clone()) => log.entries.push(*entry),
+                (Record::Done { id, skipped: true }, Some(log)) => log.entries.retain(|entry| entry.id != id),
                 (Record::End { status, error, unproved, hosts }, Some(log)) => {
                     log.unproved = unproved.or(log.unproved.take());
                     (log.status, log.error, log.header.hosts) = (Some(status), error, hosts.or(log.header.hosts));

@@ -87,7 +87,7 @@ impl<'j> Journal<'j> {
             save_as: has_old_content.then(|| entry.id.clone()),
             save_label_as: entry.label_file(),
             pending: pending.iter().map(PendingFile::stored).collect(),
-            done: Some(Record::Done { id: entry.id.clone() }.line()),
+            done: Some(Record::Done { id: entry.id.clone(), skipped: false }.line()),
             ..JournalWrite::default()
         }
     }
@@ -97,6 +97,13 @@ impl<'j> Journal<'j> {
         if write.header.is_some() {
             self.started.borrow_mut().remove(&host);
         }
+    }
+
+    /// For changes that were announced and will not be made.
+    pub async fn note_skipped(&self, host: HostId, entries: impl Iterator<Item = Entry>) -> Result<(), HostError> {
+        let lines: Vec<String> = entries.map(|entry| Record::Done { id: entry.id, skipped: true }.line()).collect();
+        let done = (self.journalling == Journalling::On && !lines.is_empty()).then(|| lines.join("\n"));
+        self.write(host, &JournalWrite { done, ..JournalWrite::default() }).await
     }
 
     /// A failure is kept for the report and stops nothing, since the change at hand may be what cures a full disk.

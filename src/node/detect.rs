@@ -12,12 +12,12 @@ use serde_json::Value;
 use super::Component;
 use super::certificate::{self, Certificate};
 use super::config::Config;
-use super::distribution::{Distribution, Hosting, Role, USUAL_UNITS};
+use super::distribution::{Distribution, Hosting, NAMED_UNITS_FOLDER, Role, USUAL_UNITS};
 use super::launch::Launch;
 use super::ports::Listeners;
 use crate::base::scalar::UnitName;
 use crate::base::shell::{quote, quote_all};
-use crate::host::{Command, Halt, Layout, Problem, Program, View, join};
+use crate::host::{Command, Halt, Layout, Problem, Program, View, join, split};
 use installed::Installed;
 
 /// Also what templates see as `node`.
@@ -107,10 +107,7 @@ impl Node {
     /// The tarball ships both units, so the one that runs or is enabled decides. Failing that, the files do.
     fn discover(view: &View) -> Result<Option<Self>, Halt> {
         let usual = USUAL_UNITS.map(|(name, ..)| Installed::read(view, UnitName::service(name)));
-        // Asked for now, because most nodes keep these in the usual place.
-        let _ = Config::read(view, "/etc/rancher/rke2/config.yaml");
-        let _ =
-            ["server-ca", "serving-kubelet"].map(|name| view.read(&format!("/var/lib/rancher/rke2/agent/{name}.crt")));
+        expect_usual_files(view);
         let mut units: Vec<Installed> = usual.into_iter().filter_map(Result::transpose).collect::<Result<_, _>>()?;
         if !units.iter().any(Installed::runs) {
             units.extend(Installed::named(view)?);
@@ -210,6 +207,16 @@ impl Node {
         Ok(version.stdout.split_whitespace().nth(2).filter(|_| version.succeeded()).map(String::from))
     }
 
+    /// That of its last start, where RKE2's link to its tools names it. Otherwise the program is asked, which is slow.
+    pub fn running_release(&self, view: &View) -> Result<Option<String>, Halt> {
+        let (unit, tools) = (view.unit(&self.unit), view.resolve(&self.bin_dir));
+        let is_active = matches!(unit, Err(Halt::NeedsProbes)) || unit.is_ok_and(|unit| unit.is_active());
+        match release_in(&tools?).filter(|_| is_active) {
+            Some(release) => Ok(Some(release)),
+            None => self.release(view),
+        }
+    }
+
     /// Its name in Kubernetes, or the one that it will have once it has joined.
     pub fn expected_name(&self, view: &View) -> Result<Option<String>, Halt> {
         if self.name.is_some() {
@@ -295,6 +302,24 @@ impl Node {
     pub fn hosting(&self) -> Hosting {
         self.distribution.hosting()
     }
+}
+
+/// Asks at once for what most hosts need, since each answer would otherwise lead to another exchange.
+fn expect_usual_files(view: &View) {
+    for distribution in [Distribution::Rke2, Distribution::K3s] {
+        let data = |relative| join(&distribution.usual_data_dir(), relative);
+        let _ = Config::read(view, &join(&distribution.config_dir(), "config.yaml"));
+        let _ = ["agent/server-ca.crt", "agent/serving-kubelet.crt"].map(|path| view.read(&data(path)));
+        let _ = ["server/tls/server-ca.crt", "server/db/etcd"].map(|path| view.exists(&data(path)));
+    }
+    let _ = view.resolve(NAMED_UNITS_FOLDER);
+}
+
+/// RKE2 unpacks its tools to `data/TAG-HASH/bin`, where the tag is the release with `-` in place of `+`.
+fn release_in(bin_dir: &str) -> Option<String> {
+    let (tag, _hash) = split(split(bin_dir).0).1.rsplit_once('-')?;
+    let (version, revision) = tag.rsplit_once("-rke2r")?;
+    (version.starts_with('v') && revision.parse::<u32>().is_ok()).then(|| format!("{version}+rke2r{revision}"))
 }
 
 fn name_in(serving_kubelet: &[u8]) -> Option<String> {

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::{Distribution, Node};
 use crate::base::scalar::UnitName;
-use crate::host::{Command, Disruption, Halt, Op, Problem, ServiceChange, Unit, Verb, View};
+use crate::host::{Command, Disruption, Halt, Op, Problem, ServiceChange, Unit, Verb, View, systemd_time};
 
 /// The operation for a verb, marked as a disruption if the unit, under any name, runs Kubernetes.
 pub fn change(view: &View, name: &UnitName, verb: Verb) -> Result<Op, Halt> {
@@ -29,9 +29,7 @@ pub fn property(view: &View, unit: &UnitName, name: &str) -> Result<String, Halt
 
 /// One of a unit's timestamps; None if that event has not happened.
 pub fn time(view: &View, unit: &UnitName, name: &str) -> Result<Option<Timestamp>, Halt> {
-    let shown = property(view, unit, name)?;
-    let time = shown.trim().strip_suffix(" UTC").and_then(|text| text.split_once(' '));
-    Ok(time.and_then(|(_, time)| format!("{time}Z").parse().ok()))
+    Ok(systemd_time(&property(view, unit, name)?))
 }
 
 pub fn runs_kubernetes(unit: &Unit) -> bool {

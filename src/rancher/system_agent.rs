@@ -8,7 +8,7 @@ use crate::base::scalar::UnitName;
 use crate::document;
 use crate::host::{Halt, Problem, Route, Unit, View, join, split};
 use crate::node::proxy::Proxy;
-use crate::node::{service, variables};
+use crate::node::variables;
 
 pub const CONFIG_DIR: &str = "/etc/rancher/agent";
 pub const VAR_DIR: &str = "/var/lib/rancher/agent";
@@ -50,7 +50,8 @@ impl SystemAgent {
     pub fn find(view: &View) -> Result<Self, Halt> {
         let usual = join(CONFIG_DIR, "config.yaml");
         // Most hosts have the usual paths, so those are asked for along with the unit.
-        let (unit, _, _) = (view.unit(&unit_name()), view.read(&usual), view.list(&join(VAR_DIR, "applied")));
+        let (unit, _, _) =
+            (view.unit_if_installed(&unit_name()), view.read(&usual), view.list(&join(VAR_DIR, "applied")));
         let unit = unit?;
         let given = unit.environment.iter().rev().find_map(|line| line.strip_prefix("CATTLE_AGENT_CONFIG="));
         let path = given.map_or(usual, String::from);
@@ -97,9 +98,8 @@ impl SystemAgent {
         if !self.unit.is_active() {
             return Ok(None);
         }
-        let (now, started) = (view.now(), service::time(view, &unit_name(), "ExecMainStartTimestamp")?);
-        let now = now?.as_second();
-        Ok(started.filter(|started| now - started.as_second() >= STAYED_UP_SECONDS))
+        let now = view.now()?.as_second();
+        Ok(self.unit.started.filter(|started| now - started.as_second() >= STAYED_UP_SECONDS))
     }
 }
 

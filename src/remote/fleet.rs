@@ -1,10 +1,12 @@
 //! The connections of one run: opened on demand, shared by all who need a host, and reopened when they break.
 
 use std::cell::RefCell;
+use std::fmt::Display;
 use std::rc::Rc;
+use std::time::Duration;
 
 use futures_util::stream::{self, StreamExt};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use tokio::sync::Mutex;
 
 use super::{Connection, HostError, Interrupt, LinkError, Lock, Outcome, Transport};
@@ -91,6 +93,12 @@ impl Fleet {
 
     pub fn activity(&self, id: HostId, text: impl Into<String>) {
         self.events.send(Event::Activity { host: self.host(id).name.clone(), text: text.into() });
+    }
+
+    /// Says what the host waits for, and how much time that has `left`.
+    pub fn waiting(&self, id: HostId, left: Duration, what: impl Display) {
+        let left = SignedDuration::from_secs(left.as_secs_f64().ceil() as i64);
+        self.activity(id, format!("waiting up to {left:#} for {what}"));
     }
 
     /// Does `work` for each host, no more than `--parallel` at a time. The results are in the order of `ids`.

@@ -5,8 +5,8 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 
-use super::{Connector, JournalWrite, LinkError, Lock, Outcome, Shell};
-use crate::host::{Command, FileChange, Observation, Output, Probe, Problem, Request};
+use super::{Connector, FileWrite, JournalWrite, LinkError, Lock, Outcome, Shell, WriteFailure};
+use crate::host::{Command, Observation, Output, Probe, Problem, Request};
 use crate::inventory::Host;
 
 pub type Answers = Vec<(Probe, Observation)>;
@@ -34,12 +34,11 @@ pub trait Connection {
     -> LocalBoxFuture<'a, Outcome<Option<String>>>;
     fn record<'a>(&'a mut self, write: &'a JournalWrite) -> LocalBoxFuture<'a, Outcome<()>>;
     fn run<'a>(&'a mut self, command: &'a Command) -> LocalBoxFuture<'a, Outcome<Output>>;
-    fn change_file<'a>(
+    fn write_files<'a>(
         &'a mut self,
-        change: &'a FileChange,
-        write: &'a JournalWrite,
+        writes: &'a [FileWrite<'a>],
         then: &'a [Probe],
-    ) -> LocalBoxFuture<'a, Outcome<Answers>>;
+    ) -> LocalBoxFuture<'a, Result<Result<Answers, WriteFailure>, LinkError>>;
     fn stream<'a>(&'a mut self, source: Source<'a>, receive: &'a mut Receiver) -> LocalBoxFuture<'a, Outcome<()>>;
     fn close(self: Box<Self>) -> LocalBoxFuture<'static, ()>;
 }
@@ -72,13 +71,12 @@ impl Connection for Shell {
         Shell::run(self, command).boxed_local()
     }
 
-    fn change_file<'a>(
+    fn write_files<'a>(
         &'a mut self,
-        change: &'a FileChange,
-        write: &'a JournalWrite,
+        writes: &'a [FileWrite<'a>],
         then: &'a [Probe],
-    ) -> LocalBoxFuture<'a, Outcome<Answers>> {
-        Shell::change_file(self, change, write, then).boxed_local()
+    ) -> LocalBoxFuture<'a, Result<Result<Answers, WriteFailure>, LinkError>> {
+        Shell::write_files(self, writes, then).boxed_local()
     }
 
     fn stream<'a>(&'a mut self, source: Source<'a>, receive: &'a mut Receiver) -> LocalBoxFuture<'a, Outcome<()>> {

@@ -5,20 +5,24 @@ mod change;
 mod error;
 mod fleet;
 mod interrupt;
+mod journal;
 mod link;
 mod login;
 mod observe;
 mod program;
 mod reply;
 mod shell;
+mod write;
 
-pub use change::{JournalWrite, Lock, Outcome};
+pub use change::{Lock, Outcome};
 pub use error::HostError;
 pub use fleet::Fleet;
 pub use interrupt::Interrupt;
-pub use link::{Connection, Receiver, Source, Transport};
+pub use journal::JournalWrite;
+pub use link::{Answers, Connection, Receiver, Source, Transport};
 pub use login::{Connector, Operator, Secrets, askpass_reply};
 pub use shell::Shell;
+pub use write::{FileWrite, Reached, WriteFailure};
 
 use crate::host::Problem;
 

@@ -7,19 +7,21 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::LinkError;
-use super::program::{feed_curl, output, response, run_script};
+use super::program::{feed_curl, output, response, run_script, shared_outputs, shared_script};
 use super::reply::{Section, split};
 use super::shell::{Place, Shell};
 use crate::base::limits;
-use crate::base::shell::quote_all;
-use crate::host::{Entry, Meta, Observation, Probe, Session, Unit};
+use crate::base::shell::{quote, quote_all};
+use crate::host::{Command, Entry, Meta, Observation, Output, Probe, Session, Unit, systemd_time};
 
 /// Paths per fork. The shell's argument handling is quadratic.
 const CHUNK: usize = 200;
 /// Files per fork, so that the answer fits its limit even if each is as large as can be. The rest is for separators.
 const READ_CHUNK: usize = limits::ANSWER_BYTES / limits::TEXT_FILE_BYTES - 4;
+/// Programs per deadline, so that their text fits the limit of one command.
+const RUN_CHUNK: usize = 24;
 const UNIT_PROPERTIES: &str = "Id,LoadState,ActiveState,SubState,UnitFileState,InvocationID,NRestarts,NeedDaemonReload,\
-                               Type,Result,Job,ExecStart,Environment,EnvironmentFiles";
+                               Type,Result,Job,ExecStart,Environment,EnvironmentFiles,ExecMainStartTimestamp";
 
 /// Probes that one piece of shell text answers.
 pub struct Batch<'p>(Vec<&'p Probe>);
@@ -51,7 +53,7 @@ impl Shell {
 
 fn deadline(probe: &Probe) -> Duration {
     match probe {
-        Probe::Run(command) => command.timeout + Duration::from_secs(2),
+        Probe::Run(command) | Probe::SharedRun(command) => command.timeout + Duration::from_secs(2),
         Probe::Http(request) => request.timeout,
         Probe::Digest(_) => Duration::from_secs(120),
         _ => Duration::ZERO,
@@ -59,17 +61,18 @@ fn deadline(probe: &Probe) -> Duration {
 }
 
 fn batches(probes: &[Probe]) -> Vec<Batch<'_>> {
-    let mut shared: [Vec<&Probe>; 3] = Default::default();
+    let mut shared: [Vec<&Probe>; 4] = Default::default();
     let mut alone = Vec::new();
     for probe in probes {
         match probe {
             Probe::Stat(_) => shared[0].push(probe),
             Probe::Read(_) => shared[1].push(probe),
-            Probe::Unit(_) => shared[2].push(probe),
+            Probe::Unit(_) | Probe::InstalledUnit(_) => shared[2].push(probe),
+            Probe::SharedRun(_) => shared[3].push(probe),
             _ => alone.push(Batch(vec![probe])),
         }
     }
-    let chunks = shared.iter().zip([CHUNK, READ_CHUNK, CHUNK]).flat_map(|(kind, size)| kind.chunks(size));
+    let chunks = shared.iter().zip([CHUNK, READ_CHUNK, CHUNK, RUN_CHUNK]).flat_map(|(kind, size)| kind.chunks(size));
     chunks.map(|chunk| Batch(chunk.to_vec())).chain(alone).collect()
 }
 
@@ -77,10 +80,14 @@ impl Batch<'_> {
     fn subjects(&self) -> Vec<&str> {
         let subjects = self.0.iter().filter_map(|probe| match probe {
             Probe::Stat(path) | Probe::Read(path) | Probe::Digest(path) | Probe::List(path) => Some(path.as_str()),
-            Probe::Unit(name) => Some(name.as_str()),
+            Probe::Unit(name) | Probe::InstalledUnit(name) => Some(name.as_str()),
             _ => None,
         });
         subjects.collect()
+    }
+
+    fn commands(&self) -> Vec<&Command> {
+        self.0.iter().filter_map(|probe| if let Probe::SharedRun(it) = probe { Some(&**it) } else { None }).collect()
     }
 
     fn script(&self) -> String {
@@ -92,18 +99,26 @@ impl Batch<'_> {
             Probe::Read(_) => format!("rk_read {} {subjects}", limits::TEXT_FILE_BYTES + 1),
             Probe::Digest(_) => format!("rk_digest {subjects}"),
             Probe::List(_) => format!("rk_list {subjects}"),
-            Probe::Unit(_) => format!("timeout 30 systemctl show -p {UNIT_PROPERTIES} {subjects} 2>&1"),
+            Probe::Unit(_) | Probe::InstalledUnit(_) => {
+                let mark = |probe: &&Probe| if matches!(probe, Probe::Unit(_)) { "" } else { "?" };
+                let marked =
+                    self.0.iter().map(mark).zip(self.subjects()).map(|(mark, name)| quote(&[mark, name].concat()));
+                format!("rk_units {UNIT_PROPERTIES} {}", marked.collect::<Vec<_>>().join(" "))
+            }
+            Probe::SharedRun(_) => shared_script(&self.commands()),
             Probe::Run(command) => run_script(command),
             Probe::Http(request) => feed_curl(request, &format!("rk_http {}", limits::OUTPUT_BYTES)),
         }
     }
 
+    /// The last probes get no observation if a program before them had to be stopped. They are then asked again.
     fn parse(&self, section: &Section, asked: Timestamp) -> Vec<Observation> {
         let subjects = self.subjects();
         let one = match self.0[0] {
             Probe::Stat(_) => return entries(&subjects, section),
             Probe::Read(_) => return contents(&subjects, section),
-            Probe::Unit(_) => return units(subjects.len(), &section.text(0)),
+            Probe::Unit(_) | Probe::InstalledUnit(_) => return units(&subjects, section),
+            Probe::SharedRun(_) => return shared_outputs(&self.commands(), section).into_iter().map(ran).collect(),
             Probe::Session => session(section).map(|session| Observation::Session(Rc::new(session))),
             Probe::Clock => clock(&section.text(0), asked).ok_or("cannot read the host's clock".into()),
             Probe::Digest(path) => section
@@ -113,11 +128,15 @@ impl Batch<'_> {
                 .ok_or(format!("cannot read {path}")),
             Probe::List(path) if !section.bytes(0).is_empty() => Err(format!("permission denied in {path}")),
             Probe::List(_) => Ok(Observation::Names((1..section.0.len()).map(|field| section.text(field)).collect())),
-            Probe::Run(command) => output(command, section).map(|output| Observation::Output(Rc::new(output))),
+            Probe::Run(command) => Ok(ran(output(command, section))),
             Probe::Http(_) => Ok(Observation::Response(Rc::new(response(section)))),
         };
         vec![one.unwrap_or_else(Observation::Failed)]
     }
+}
+
+fn ran(output: Result<Output, String>) -> Observation {
+    output.map_or_else(Observation::Failed, |output| Observation::Output(Rc::new(output)))
 }
 
 fn session(section: &Section) -> Result<Session, String> {
@@ -206,13 +225,19 @@ fn contents(paths: &[&str], section: &Section) -> Vec<Observation> {
     paths.iter().enumerate().map(content).collect()
 }
 
-fn units(count: usize, reply: &str) -> Vec<Observation> {
+fn units(names: &[&str], section: &Section) -> Vec<Observation> {
+    let (flags, reply) = (section.bytes(0), section.text(1));
     let blocks: Vec<&str> = reply.split("\n\n").filter(|block| block.contains("LoadState=")).collect();
-    if blocks.len() != count {
+    if flags.len() != names.len() || blocks.len() != flags.iter().filter(|&&flag| flag == b'y').count() {
         let said = reply.lines().next().unwrap_or("it does not answer");
-        return vec![Observation::Failed(format!("cannot ask systemd: {said}")); count];
+        return vec![Observation::Failed(format!("cannot ask systemd: {said}")); names.len()];
     }
-    blocks.into_iter().map(|block| Observation::Unit(Rc::new(unit(block)))).collect()
+    let mut blocks = blocks.into_iter();
+    let described = |(name, flag): (&&str, &u8)| {
+        let block = if *flag == b'y' { blocks.next() } else { None };
+        Observation::Unit(Rc::new(block.map_or_else(|| Unit::not_found(name), unit)))
+    };
+    names.iter().zip(flags).map(described).collect()
 }
 
 fn unit(block: &str) -> Unit {
@@ -231,6 +256,7 @@ fn unit(block: &str) -> Unit {
             "Type" => unit.kind = value.into(),
             "Result" => unit.result = value.into(),
             "Job" => unit.has_job = !matches!(value, "" | "0"),
+            "ExecMainStartTimestamp" => unit.started = systemd_time(value),
             "ExecStart" => {
                 let argv = value.split_once("argv[]=").and_then(|(_, rest)| rest.split(" ; ").next());
                 unit.command_line = words(argv.unwrap_or_default());

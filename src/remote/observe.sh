@@ -97,6 +97,35 @@ rk_read() {
   printf %s "$rk_status"
 }
 
+# Fails only for a service that has no file in any folder of systemd's and does not run. That is known without a process
+# from systemd 236 on, unless another `systemctl` comes first on PATH.
+rk_may_be_installed() {
+  [ -d /run/systemd/units ] && [ ! -L "/run/systemd/units/invocation:$1" ] || return 0
+  for rk_path in /etc/systemd/system*/"$1" /run/systemd/system*/"$1" /run/systemd/generator*/"$1" \
+    /run/systemd/transient/"$1" /usr/local/lib/systemd/system/"$1" /usr/lib/systemd/system/"$1" /lib/systemd/system/"$1"; do
+    [ ! -e "$rk_path" ] && [ ! -L "$rk_path" ] || return 0
+  done
+  case ${rk_systemctl:=$(command -v systemctl)} in /usr/bin/* | /bin/* | /usr/sbin/* | /sbin/*) return 1 ;; esac
+}
+
+# PROPERTIES UNIT...: a letter per unit, then systemd's answer for those with `y`. A unit with a leading `?` is left out
+# if it is not installed, because systemd takes milliseconds to look for it.
+rk_units() {
+  rk_properties=$1
+  shift
+  for rk_unit; do
+    shift
+    if [ "$rk_unit" = "${rk_unit#\?}" ] || rk_may_be_installed "${rk_unit#\?}"; then
+      printf y
+      set -- "$@" "${rk_unit#\?}"
+    else
+      printf n
+    fi
+  done
+  rk_field
+  [ $# = 0 ] || TZ=UTC timeout 30 systemctl show -p "$rk_properties" "$@" 2>&1
+}
+
 rk_digest() { [ -f "$1" ] && sha256sum <"$1"; }
 
 rk_list() {

@@ -1,24 +1,66 @@
 //! Commands and HTTP requests as shell text, and what they print as answers.
 
+use std::time::Duration;
+
 use super::reply::Section;
 use crate::base::limits;
 use crate::base::shell::{print_bytes, quote, quote_all};
 use crate::host::{Command, Ending, Output, Program, Request, Response, Route, Trust};
 
+/// Starts the field that ends one program's part of a shared run.
+const EXITED: &str = "exited ";
+
 pub fn run_script(command: &Command) -> String {
+    let feed = command.stdin.as_ref().map(|bytes| print_bytes(bytes) + " | ").unwrap_or_default();
+    feed + &supervised("", &text_of(command), command.timeout)
+}
+
+fn text_of(command: &Command) -> String {
     let exports = command.env.iter().map(|(name, value)| format!("export {}\n", quote(&format!("{name}={value}"))));
-    let script = exports.collect::<String>()
+    exports.collect::<String>()
         + &match &command.program {
             Program::Script(text) => text.clone(),
             Program::Argv(words) => format!("exec {}", quote_all(words.iter().map(String::as_str))),
-        };
+        }
+}
+
+/// `prefix` is shell text for the start of the script, which the host expands.
+fn supervised(prefix: &str, script: &str, timeout: Duration) -> String {
     // Linux passes no longer string to a program, and no shell keeps a NUL.
     if script.contains('\0') || script.len() > 120_000 {
         return "printf refused".into();
     }
-    let feed = command.stdin.as_ref().map(|bytes| print_bytes(bytes) + " | ").unwrap_or_default();
-    let seconds = command.timeout.as_millis().div_ceil(1000).max(1);
-    format!("{feed}rk_run {seconds} {} {}", limits::OUTPUT_BYTES + 1, quote(&script))
+    let seconds = timeout.as_millis().div_ceil(1000).max(1);
+    format!("rk_run {seconds} {} {prefix}{}", limits::OUTPUT_BYTES + 1, quote(script))
+}
+
+/// Runs the commands in turn. Each gives three fields: stdout, stderr and its status.
+pub fn shared_script(commands: &[&Command]) -> String {
+    let end = format!(r#"printf '\nrk-%s-f\n%s' $m "$e" $m "{EXITED}$?" $m ''"#);
+    let one = |command: &&Command| format!("e=$({{ {}\n}} 2>&1 >&3 3>&-)\n{end}\n", text_of(command));
+    let timeout = commands.iter().map(|command| command.timeout).max().unwrap_or_default();
+    supervised(r#""m=$rk_marker; ""#, &format!("exec 3>&1\n{}", commands.iter().map(one).collect::<String>()), timeout)
+}
+
+/// The outputs of the commands that ended, and that of the one that was stopped, if it is to blame.
+pub fn shared_outputs(commands: &[&Command], section: &Section) -> Vec<Result<Output, String>> {
+    let ended = |at: usize| {
+        let code = section.text(3 * at + 2).strip_prefix(EXITED)?.parse().ok()?;
+        Some(Ok(Output {
+            ending: Ending::Exited(code),
+            stdout: section.text(3 * at),
+            stderr: section.text(3 * at + 1),
+        }))
+    };
+    let mut outputs: Vec<_> = (0..commands.len()).map_while(ended).collect();
+    if let Some(stopped) = commands.get(outputs.len()) {
+        let rest = output(stopped, &Section(section.0[3 * outputs.len()..].to_vec()));
+        // The limit on output counts those before it too.
+        if outputs.is_empty() || rest.as_ref().is_ok_and(|rest| matches!(rest.ending, Ending::TimedOut(_))) {
+            outputs.push(rest);
+        }
+    }
+    outputs
 }
 
 pub fn output(command: &Command, section: &Section) -> Result<Output, String> {

@@ -1,6 +1,7 @@
 //! One long-lived `sh`: requests go to its stdin, and framed replies come from its stdout.
 
 use std::cell::Cell;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -44,7 +45,9 @@ pub struct Shell {
     channel: Channel,
     /// Function definitions that go ahead of the next request.
     preamble: String,
-    pub can_change: bool,
+    /// The descriptors on which a lock has been asked for.
+    pub lock_files: BTreeSet<u8>,
+    pub can_write: bool,
     heartbeat: Option<tokio::task::JoinHandle<()>>,
     /// Whether the shell has ever answered; until then a failure is the login's or sudo's.
     answered: Cell<bool>,
@@ -59,7 +62,8 @@ impl Shell {
             input: Rc::new(Mutex::new(input)),
             output,
             channel,
-            can_change: false,
+            lock_files: BTreeSet::new(),
+            can_write: false,
             heartbeat: None,
             answered: Cell::new(false),
         };
@@ -179,8 +183,9 @@ impl Shell {
     /// Ends the shell and waits for it, so that its locks are free when this returns.
     pub async fn close(mut self) {
         if self.heartbeat.is_some() {
-            // Closing them is not enough: BusyBox's `timeout` leaves a child that has them open for another second.
-            let _ = self.exchange(Place::Shell, &["flock -u 7\nflock -u 9".into()], Duration::ZERO).await;
+            // Closing them is not enough, because the child that gave the last reply may still have them open.
+            let unlock = self.lock_files.iter().map(|fd| format!("flock -u {fd}\n")).collect();
+            let _ = self.exchange(Place::Shell, &[unlock], Duration::ZERO).await;
         }
         *self.input.lock().await = Box::new(tokio::io::sink());
         self.channel.close().await;

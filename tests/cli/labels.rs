@@ -5,16 +5,17 @@ use crate::support::Sandbox;
 
 const APPLY: &str = "apply play.yaml -i hosts.yaml";
 
-/// Each rename is recorded with the label that was last set. The policy has a label of its own for the name `special`.
+/// Each rename is recorded with the label that its file has by then. The policy has a label of its own for the name `special`.
 fn with_selinux() -> Sandbox {
     let sandbox = machine();
     let real = r#"PATH=${PATH#*:} exec "${0##*/}" "$@""#;
     sandbox.write("machine/sys/fs/selinux/enforce", "1").write("machine/srv/dir/old", "old\n");
-    sandbox.program("bin/restorecon", "echo usual >$ROOT/label");
-    sandbox.program("bin/chcon", r#"echo "$2" >$ROOT/label"#);
+    let label_of = |argument: u8| format!(r#"label=$ROOT/label-$(ls -di "${argument}" | cut -d' ' -f1)"#);
+    sandbox.program("bin/restorecon", &format!("{}; echo usual >$label", label_of(1)));
+    sandbox.program("bin/chcon", &format!(r#"{}; echo "$2" >$label"#, label_of(3)));
     sandbox.program("bin/matchpathcon", r#"echo usual; case $5 in */special) echo "own-$3" ;; *) echo usual ;; esac"#);
     sandbox.program("bin/stat", &format!(r#"[ "$2" != %C ] || exec echo "by-hand-${{3##*/}}"; {real}"#));
-    sandbox.program("bin/mv", &format!(r#"echo "$3" $(cat $ROOT/label) >>$ROOT/calls; : >$ROOT/label; {real}"#));
+    sandbox.program("bin/mv", &format!(r#"{}; echo "$3" $(cat $label) >>$ROOT/calls; : >$label; {real}"#, label_of(2)));
     sandbox
 }
 

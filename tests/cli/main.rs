@@ -2,6 +2,7 @@
 
 mod always;
 mod bad_input;
+mod batches;
 mod bootstrap_files;
 mod bundles;
 mod certs;

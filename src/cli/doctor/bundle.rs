@@ -18,7 +18,10 @@ pub fn examine(paths: &[PathBuf]) -> Result<Examination, Diagnostic> {
         let mut twice = None;
         let take = |content| {
             let (visit, host) = match content {
-                Content::Host(host, evidence) => (Visit::of(&host, *evidence), host),
+                Content::Host(host, evidence) => {
+                    let digest = evidence.own.digest();
+                    (Visit::of(&host, *evidence, &digest), host)
+                }
                 Content::Collected { host, cases, gaps } => (Visit::of_collector(cases, gaps), host),
                 Content::Unread(host, status, error) => return silent.0.push((host, status, error)),
             };

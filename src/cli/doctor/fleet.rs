@@ -6,8 +6,9 @@ use std::collections::HashSet;
 use super::Examination;
 use super::visit::{self, Visit};
 use crate::cli::survey::survey_with;
-use crate::doctor::Gap;
-use crate::doctor::facts::Evidence;
+use crate::doctor::facts::{Evidence, Gaps};
+use crate::doctor::{self, Gap};
+use crate::host::View;
 use crate::inventory::HostId;
 use crate::remote::{Fleet, HostError};
 
@@ -35,12 +36,30 @@ impl Gatherer {
         }
         Ok(evidence)
     }
+
+    pub async fn ask_containerd(fleet: &Fleet, id: HostId, evidence: &mut Evidence) -> Result<(), HostError> {
+        let ask = |view: &View| {
+            let gaps = Gaps::default();
+            Ok((evidence.own.facts.ask_containerd(view, &gaps)?, gaps))
+        };
+        let (said, gaps) = fleet.query(id, ask).await?;
+        evidence.own.facts.add_containerd(said);
+        evidence.own.gaps.extend(gaps.into_list());
+        Ok(())
+    }
 }
 
 /// Logs are reduced host by host, so that only findings are kept.
 pub async fn examine(fleet: &Fleet, hosts: &[HostId]) -> Examination {
     let gatherer = Gatherer::default();
-    let visit = async |id| Ok(Visit::of(&fleet.host(id).name, gatherer.gather(fleet, id).await?));
+    let visit = async |id| {
+        let mut evidence = gatherer.gather(fleet, id).await?;
+        let digest = evidence.own.digest();
+        if doctor::needs_containerd(&digest) {
+            Gatherer::ask_containerd(fleet, id, &mut evidence).await?;
+        }
+        Ok(Visit::of(&fleet.host(id).name, evidence, &digest))
+    };
     let survey = survey_with(fleet, hosts, visit).await;
     let visits = survey.answers.into_iter().map(|(id, visit)| (fleet.host(id).name.clone(), visit));
     visit::examination(visits.collect(), survey.silent)

@@ -8,6 +8,7 @@ use super::Examination;
 use crate::base::text::counted;
 use crate::cli::survey::Silent;
 use crate::doctor::facts::{ClusterFacts, Evidence, Part, Peer};
+use crate::doctor::log::Digest;
 use crate::doctor::{self, Case, Gap, Id, Place};
 
 #[derive(Default)]
@@ -27,8 +28,10 @@ pub struct Visit {
 }
 
 impl Visit {
-    pub fn of(host: &str, Evidence { own: Part { facts, logs, mut gaps }, workloads, api }: Evidence) -> Self {
-        let (mut cases, cleared) = doctor::on_node(&facts, &logs.digest(facts.calendar()));
+    /// `digest` is that of the host's own logs.
+    pub fn of(host: &str, evidence: Evidence, digest: &Digest) -> Self {
+        let Evidence { own: Part { facts, logs, mut gaps }, workloads, api } = evidence;
+        let (mut cases, cleared) = doctor::on_node(&facts, digest);
         if let Some(node) = facts.node.as_ref().filter(|_| !facts.unit.is_active()) {
             let unit = cases.iter_mut().filter(|case| case.id() == Id::Rke2NotUp);
             unit.for_each(|case| case.quote(logs.ending(&node.unit)));

@@ -12,7 +12,7 @@ use super::arguments::Common;
 use super::survey::survey;
 use super::{Console, Outcome};
 use crate::cluster::health::{self, MemberState, Quorum};
-use crate::cluster::live::{Discovery, Search, likely_host, poll};
+use crate::cluster::live::{Discovery, Search, likely_host, poll, read_balancer};
 use crate::cluster::membership::Membership;
 use crate::host::{Halt, View};
 use crate::inventory::HostId;
@@ -35,8 +35,9 @@ pub struct Arguments {
 
 struct NodeStatus {
     node: Rc<Node>,
-    /// Of the installed program.
     release: Option<String>,
+    /// It tells the cluster of a worker where several share a CA.
+    balancer: String,
     /// The name of each check that fails, and why.
     problems: Vec<(&'static str, String)>,
     next_expiry: Option<Timestamp>,
@@ -88,7 +89,8 @@ fn read_node(view: &View) -> Result<Option<NodeStatus>, Halt> {
     let (now, Some(node)) = (view.now(), Node::detect(view)?) else { return Ok(None) };
     let usual: Vec<Check> = Check::ALL.into_iter().filter(|check| *check != Check::Calico).collect();
     let (outcomes, found) = (checks::run(view, &node, &usual), certificates(view, &node));
-    let release = node.release(view)?;
+    let (release, balancer) = (node.running_release(view), read_balancer(view, &node));
+    let (release, balancer) = (release?, balancer?);
     let failing = outcomes?.into_iter().filter_map(|outcome| Some((outcome.check.name(), outcome.failure?)));
     let mut problems: Vec<_> = failing.collect();
     let in_use = found?.into_iter().filter(|found| !matches!(found.owner, Owner::Legacy | Owner::Leftover));
@@ -97,12 +99,13 @@ fn read_node(view: &View) -> Result<Option<NodeStatus>, Halt> {
     problems.extend(
         next.iter().filter(|(end, _)| *end < now).map(|(_, place)| ("certificates", format!("{place} has expired"))),
     );
-    Ok(Some(NodeStatus { node, release, problems, next_expiry: next.map(|(end, _)| end) }))
+    Ok(Some(NodeStatus { node, release, balancer, problems, next_expiry: next.map(|(end, _)| end) }))
 }
 
 /// The clusters of these nodes that have etcd, with their servers outside `--limit` too.
 async fn find_clusters(fleet: &Fleet, contacted: &[HostId], nodes: &[(HostId, &NodeStatus)]) -> Vec<Rc<Membership>> {
-    let discovery = Discovery::without(fleet, contacted);
+    let balancers = nodes.iter().map(|(id, status)| (*id, status.balancer.clone())).collect();
+    let discovery = Discovery::without(fleet, contacted, balancers);
     let find = async |at: usize| discovery.membership(fleet, nodes[at].0, &nodes[at].1.node, Search::ForVoters).await;
     let found = fleet.each(&(0..nodes.len()).collect::<Vec<_>>(), find).await;
     let servers: std::collections::HashSet<HostId> =

@@ -1,6 +1,6 @@
 //! Finds the servers of a host's cluster in the whole inventory, whatever `--limit` says.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use tokio::sync::Mutex;
@@ -32,14 +32,16 @@ struct Found {
     read: usize,
     /// The hosts that no search has tried; None before the first search.
     untried: Option<Vec<HostId>>,
+    /// What [`read_balancer`] gave on hosts that have been contacted.
+    balancers: HashMap<HostId, String>,
 }
 
 impl Discovery {
-    /// One that does not search the hosts in `contacted` again.
-    pub fn without(fleet: &Fleet, contacted: &[HostId]) -> Self {
+    /// One that does not search the hosts in `contacted` again, or ask them for these `balancers`.
+    pub fn without(fleet: &Fleet, contacted: &[HostId], balancers: HashMap<HostId, String>) -> Self {
         let contacted: HashSet<&HostId> = contacted.iter().collect();
         let untried = over_ssh(fleet).filter(|id| !contacted.contains(id)).collect();
-        Self(Mutex::new(Found { untried: Some(untried), ..Found::default() }))
+        Self(Mutex::new(Found { untried: Some(untried), balancers, ..Found::default() }))
     }
 
     /// Empty if no server of the host's cluster answers.
@@ -62,8 +64,11 @@ impl Discovery {
             let cluster = candidates.first().cloned().unwrap_or_default();
             let can_search = search != Search::Nowhere && node.cluster.is_some();
             if candidates.len() != 1 && balancer.is_none() && (can_search || !found.clusters.is_empty()) {
+                balancer = found.balancers.remove(&id);
                 drop(found);
-                balancer = Some(visit(fleet, id, fleet.query(id, |view| read_balancer(view, node))).await?);
+                if balancer.is_none() {
+                    balancer = Some(visit(fleet, id, fleet.query(id, |view| read_balancer(view, node))).await?);
+                }
                 continue;
             }
             let lacks_control_plane = !cluster.servers.iter().any(|server| server.node.control_plane);
@@ -191,7 +196,7 @@ async fn read_server(fleet: &Fleet, id: HostId) -> Result<Option<Server>, HostEr
 }
 
 /// A worker's lists the servers, and that of a server without etcd lists the members.
-fn read_balancer(view: &View, node: &Node) -> Result<String, Halt> {
+pub fn read_balancer(view: &View, node: &Node) -> Result<String, Halt> {
     let kind = if node.is_server() { "etcd-server" } else { "agent" };
     let path = node.data(&format!("agent/etc/{}-{kind}-load-balancer.json", node.distribution.name()));
     Ok(view.read_text(&path)?.unwrap_or_default())

@@ -6,6 +6,7 @@ use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::Instant;
 
 use super::lock::Held;
+use super::poll::{Detail, poll_for};
 use super::{Cluster, Poll, poll};
 use crate::cluster::gate::{self, Consent, Decision};
 use crate::cluster::health::{self, MemberState, Quorum};
@@ -168,29 +169,31 @@ impl Cluster {
                 return Ok((Decision::Allow, Some(Health::Down)));
             }
             let polled = Instant::now();
-            let mut poll = poll(fleet, &membership, Some(id), |server| held.servers.contains(&server)).await;
+            let detail = if moment == Moment::Ahead { Detail::Health } else { Detail::Transitions };
+            let mut poll =
+                poll_for(fleet, &membership, Some(id), |server| held.servers.contains(&server), detail).await;
             if polled.elapsed() > STALE && std::mem::take(&mut may_repeat) {
                 continue;
             }
             self.add_own_doings(&mut poll, id, &held);
             for member in &mut poll.members {
-                member.transition.take_if(|transition| match transition {
-                    Transition::Starting => moment == Moment::Ahead || started.elapsed() >= START,
-                    Transition::ReplacingPod => moment == Moment::Ahead,
-                    Transition::Stopped => false,
-                });
+                member.transition.take_if(|it| *it == Transition::Starting && started.elapsed() >= START);
             }
             let (decision, health) = self.decide(&poll, id, disruption)?;
             let is_unsettled = self.disturbed.get() || self.alarmed.get();
             let may_regroup = is_unsettled && self.stopped.borrow().iter().all(|stopped| *stopped == id);
-            match decision {
+            let obstacle = match decision {
                 Decision::Allow | Decision::AllowTogether => return Ok((decision, Some(health))),
-                Decision::Wait(_) if started.elapsed() < REGROUPING => {}
-                Decision::Refuse(_) if may_regroup && started.elapsed() < REGROUPING => {}
+                Decision::Wait(problem) if started.elapsed() < REGROUPING => problem.why,
+                Decision::Refuse(problem) if may_regroup && started.elapsed() < REGROUPING => problem.why,
                 Decision::Wait(problem) | Decision::Refuse(problem) => return Err(HostError::Refused(problem)),
-            }
-            fleet.activity(id, "waiting for the other etcd members");
-            fleet.interrupt.sleep(crate::cluster::live::recovery::pause(started.elapsed()) * 2).await?;
+            };
+            fleet.waiting(
+                id,
+                REGROUPING.saturating_sub(started.elapsed()),
+                format!("the other etcd members: {obstacle}"),
+            );
+            fleet.interrupt.sleep(crate::cluster::live::recovery::pause(started.elapsed())).await?;
         }
     }
 

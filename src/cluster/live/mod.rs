@@ -23,7 +23,7 @@ use crate::inventory::HostId;
 use crate::node::Node;
 use crate::node::health::{self, Check};
 use crate::remote::{Fleet, HostError};
-pub use discovery::{Discovery, Search};
+pub use discovery::{Discovery, Search, read_balancer};
 pub use gate::Turn;
 use lock::ClusterLock;
 pub use poll::{Poll, likely_host, poll};

@@ -15,6 +15,13 @@ pub struct Poll {
     pub reports: Vec<Report>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Detail {
+    Health,
+    /// Also which members are being started or replaced, for which each server's containerd must be asked.
+    Transitions,
+}
+
 /// `about` is the server that is to go down, if there is one. Only the servers that `may_ask` accepts are contacted.
 pub async fn poll(
     fleet: &Fleet,
@@ -22,10 +29,21 @@ pub async fn poll(
     about: Option<HostId>,
     may_ask: impl Fn(HostId) -> bool,
 ) -> Poll {
+    poll_for(fleet, cluster, about, may_ask, Detail::Transitions).await
+}
+
+pub(super) async fn poll_for(
+    fleet: &Fleet,
+    cluster: &Membership,
+    about: Option<HostId>,
+    may_ask: impl Fn(HostId) -> bool,
+    detail: Detail,
+) -> Poll {
     let report = async |server: &std::rc::Rc<Server>| {
         let node = &server.node;
         let read = |view: &View| {
-            let (status, transition) = (etcd::status(view, node), etcd::transition(view, node));
+            let status = etcd::status(view, node);
+            let transition = if detail == Detail::Transitions { etcd::transition(view, node) } else { Ok(None) };
             let members = etcd::live_members(view, node);
             let (name, peer_urls) = (etcd::member_name(view, node), etcd::peer_urls(view, node));
             let server = server.with_member(name?, peer_urls?);

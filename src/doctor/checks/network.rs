@@ -68,7 +68,7 @@ pub const CHECKS: &[Check] = &[
         },
         ..Check::of(Id::NetworkmanagerOnCni)
     },
-    Check { on_node: pod_addresses, ..Check::of(Id::PodAddressesExhausted) },
+    Check { on_node: pod_addresses, needs_containerd: true, ..Check::of(Id::PodAddressesExhausted) },
     Check { on_node: |facts, _| token_of(facts, cni::CALICO), ..Check::of(Id::CalicoTokenStale) },
     Check { on_node: |facts, _| token_of(facts, cni::MULTUS), ..Check::of(Id::MultusTokenStale) },
 ];

@@ -11,8 +11,8 @@ use crate::doctor::log::{Clue, Digest, Hit, Pull, is_own_image};
 use crate::node::registries::{HostsFile, host_of, resolve};
 
 pub const CHECKS: &[Check] = &[
-    Check { on_node: unless_sandbox_image_is_back, ..Check::of(Id::PauseImageMissing) },
-    Check { on_node: unless_sandbox_image_is_back, ..Check::of(Id::RegistryImageMissing) },
+    Check { on_node: unless_sandbox_image_is_back, needs_containerd: true, ..Check::of(Id::PauseImageMissing) },
+    Check { on_node: unless_sandbox_image_is_back, needs_containerd: true, ..Check::of(Id::RegistryImageMissing) },
     Check {
         on_node: plain_http,
         in_log: |_, hit| hit.and_then(logged_registry).map(|host| over_https(&host, None)).into(),

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{ClusterFacts, Gaps, Logs, NodeFacts};
 use crate::doctor::Gap;
+use crate::doctor::log::Digest;
 use crate::host::{Halt, View};
 use crate::node::Node;
 
@@ -21,6 +22,12 @@ pub struct Part<Facts> {
     pub facts: Facts,
     pub logs: Logs,
     pub gaps: Vec<Gap>,
+}
+
+impl Part<NodeFacts> {
+    pub fn digest(&self) -> Digest {
+        self.logs.digest(self.facts.calendar())
+    }
 }
 
 impl Evidence {

@@ -84,3 +84,7 @@ impl EndpointCheck {
 fn stdout(view: &View, command: &Command) -> Result<String, Halt> {
     Ok(view.inspect(command)?.require(&[0])?.stdout.clone())
 }
+
+fn stdout_shared(view: &View, command: &Command) -> Result<String, Halt> {
+    Ok(view.inspect_shared(command)?.require(&[0])?.stdout.clone())
+}

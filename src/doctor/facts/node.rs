@@ -29,6 +29,8 @@ const FILES: &[&str] = &[
     "/proc/sys/net/ipv4/ip_forward",
     "/proc/sys/fs/inotify/max_user_instances",
 ];
+const KUBELET_DIR: &str = "/var/lib/kubelet";
+const USUAL_CONTAINERD_DIR: &str = "/var/lib/rancher/rke2/agent/containerd";
 const UNITS: &[&str] = &["rancher-system-agent", "firewalld", "nm-cloud-setup", "NetworkManager"];
 
 #[derive(Default, Serialize, Deserialize)]
@@ -76,6 +78,12 @@ pub struct NodeFacts {
     pub stale_cni_logins: BTreeMap<String, String>,
 }
 
+#[derive(Default)]
+pub struct FromContainerd {
+    leases: Option<(usize, usize)>,
+    sandbox_image: Option<String>,
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Identity {
     pub distribution: Distribution,
@@ -106,8 +114,10 @@ impl NodeFacts {
                 .files
                 .extend(gaps.attempt(path, view.read_text(path)).map(|text| (path.to_owned(), text.trim().to_owned())));
         }
-        let units: Vec<_> =
-            UNITS.iter().map(|&name| view.unit(&UnitName::service(name)).map(|unit| (name.to_owned(), unit))).collect();
+        let units: Vec<_> = UNITS
+            .iter()
+            .map(|&name| view.unit_if_installed(&UnitName::service(name)).map(|unit| (name.to_owned(), unit)))
+            .collect();
         facts.units = gaps.attempt("systemd's units", units.into_iter().collect());
         if let Some(agent) = facts.units.get("rancher-system-agent") {
             facts.environment = gaps.attempt("the system agent's environment", environment(view, agent));
@@ -116,11 +126,16 @@ impl NodeFacts {
             (facts.agent, facts.rancher) = AgentFacts::read(view, &agent, gaps);
             facts.files.extend(gaps.attempt(CATTLE_ID, agent.id(view)).map(|id| (CATTLE_ID.to_owned(), id)));
         }
-        let (zone, skew, node) = (view.inspect(&Command::argv(["date", "+%z"])), view.clock_skew(), Node::detect(view));
+        // Asked for now, so that the disks can be measured together with the reading of the logs.
+        Filesystem::expect_table(view);
+        let _ = [KUBELET_DIR, USUAL_CONTAINERD_DIR].map(|path| view.resolve(path));
+        let (skew, node) = (view.clock_skew(), Node::detect(view));
         (facts.skew, facts.now) = (skew?, view.now()?);
-        let hours_and_minutes: i32 = zone?.stdout.trim().parse().unwrap_or(0);
+        let node = node?;
+        let zone = gaps.attempt("the time zone", super::stdout_shared(view, &Command::argv(["date", "+%z"])));
+        let hours_and_minutes: i32 = zone.trim().parse().unwrap_or(0);
         facts.utc_offset = (hours_and_minutes / 100 % 24) * 3600 + hours_and_minutes % 100 * 60;
-        if let Some(node) = node? {
+        if let Some(node) = node {
             facts.add_node(view, &node, gaps);
             let name = node.name.clone().or_else(|| gaps.attempt("the node's name", node.expected_name(view)));
             facts.node = Some(Identity::of(&node, name));
@@ -130,7 +145,7 @@ impl NodeFacts {
 
     fn add_node(&mut self, view: &View, node: &Node, gaps: &Gaps) {
         self.unit = gaps.attempt("the node's unit", view.unit(&node.unit));
-        self.started = gaps.attempt("the node's unit", service::time(view, &node.unit, "ExecMainStartTimestamp"));
+        self.started = self.unit.started;
         if self.units.get("nm-cloud-setup").is_some_and(Unit::is_enabled) {
             let checks =
                 service::property(view, &node.unit, "ExecStartPre").map(|lines| lines.contains("nm-cloud-setup"));
@@ -165,13 +180,23 @@ impl NodeFacts {
         self.offloading = gaps.attempt("VXLAN checksum offload", offloading(view));
         self.reboot_marker = gaps.attempt("the need for a reboot", boot::marker(view));
         self.stale_cni_logins = gaps.attempt("the CNI's tokens", stale_cni_logins(view));
-        if self.is_healthy() {
-            let leases = cni::leases(view, node).map(|leases| Some((leases.total, leases.leaked.len())));
-            self.leases = gaps.attempt("the leases of pod addresses", leases);
-        }
         if node.cis {
             self.cis_lacks = gaps.attempt("the CIS profile's prerequisites", cis_lacks(view, node));
         }
+    }
+
+    /// The answers of `crictl`, which is slow to start. They only confirm or overrule what a log says.
+    pub fn ask_containerd(&self, view: &View, gaps: &Gaps) -> Result<FromContainerd, Halt> {
+        let Some(node) = Node::detect(view)? else { return Ok(FromContainerd::default()) };
+        let leases = self.is_healthy().then(|| cni::leases(view, &node).map(|it| (it.total, it.leaked.len())));
+        Ok(FromContainerd {
+            leases: gaps.attempt("the leases of pod addresses", leases.transpose()),
+            sandbox_image: gaps.attempt("the sandbox image", Registries::stored_sandbox_image(view, &node)),
+        })
+    }
+
+    pub fn add_containerd(&mut self, said: FromContainerd) {
+        (self.leases, self.registries.stored_sandbox_image) = (said.leases, said.sandbox_image);
     }
 
     pub fn calendar(&self) -> Calendar {
@@ -226,7 +251,7 @@ impl NodeFacts {
 }
 
 fn disks(view: &View, node: &Node) -> Result<Vec<(String, Space)>, Halt> {
-    let holding = Filesystem::holding(view, &[&node.data_dir, &node.data("agent/containerd"), "/var/lib/kubelet"])?;
+    let holding = Filesystem::holding(view, &[&node.data_dir, &node.data("agent/containerd"), KUBELET_DIR])?;
     let spaces: Vec<_> = holding.iter().map(|disk| Ok((disk.mount_point.clone(), disk.space(view)?))).collect();
     spaces.into_iter().collect()
 }

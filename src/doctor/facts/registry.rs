@@ -67,7 +67,6 @@ impl Registries {
         let in_folders = containerd.has_started() && containerd.uses_folders();
         let generated = containerd.after_start(&settings, &config);
         let sandbox_image = containerd.sandbox_image().unwrap_or_default();
-        let stored = (!sandbox_image.is_empty()).then(|| view.inspect(&node.crictl(["images", "-q", &sandbox_image])));
         let (on_disk, proxy) = (on_disk?, Proxy::of_containerd(view, node, &config)?);
         let effective = if in_folders { &on_disk } else { &generated };
         let tried = private_hosts(&settings, &config).into_iter().map(|host| {
@@ -88,14 +87,19 @@ impl Registries {
             planned: planned(view, &path)?,
             misplaced: misplaced?.then_some(stray),
             has_image_archives: archives?.iter().any(|name| name.contains(".tar")),
-            stored_sandbox_image: stored
-                .transpose()?
-                .filter(|it| it.succeeded() && !it.stdout.is_empty())
-                .map(|_| sandbox_image),
+            stored_sandbox_image: None,
             path,
             settings,
             on_disk,
         })
+    }
+
+    pub fn stored_sandbox_image(view: &View, node: &Node) -> Result<Option<String>, Halt> {
+        let Some(image) = Containerd::read(view, node)?.sandbox_image().filter(|it| !it.is_empty()) else {
+            return Ok(None);
+        };
+        let listed = view.inspect(&node.crictl(["images", "-q", &image]))?;
+        Ok((listed.succeeded() && !listed.stdout.is_empty()).then_some(image))
     }
 
     /// The file, its settings, and the password within each `auth`, which is a login in base64.

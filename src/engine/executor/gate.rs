@@ -72,7 +72,8 @@ impl Executor<'_> {
             }
             let required = self.note_health(change.host, &node).await?;
             let observe = |view: &View| {
-                let outdated = if node.etcd { etcd::pod_is_outdated(view, &node) } else { Ok(None) };
+                let concerns_pod = node.etcd && !matches!(disruption, Disruption::Component(_));
+                let outdated = if concerns_pod { etcd::pod_is_outdated(view, &node) } else { Ok(None) };
                 Ok((view.unit(&node.unit)?, outdated?.is_some()))
             };
             let before = fleet.query(change.host, observe).await?;

@@ -1,6 +1,7 @@
 //! The one way by which a change reaches a host: lock, gate, journal, change, wait for health.
 
 mod fetch;
+mod files;
 mod gate;
 mod reboot;
 mod watch;
@@ -16,10 +17,7 @@ use crate::backup;
 use crate::base::scalar::UnitName;
 use crate::cluster::live::recovery;
 use crate::event::{Event, Note};
-use crate::host::{
-    Action, Backup, Command, Disruption, FileChange, FileState, Observation, Op, Output, Probe, Problem, ServiceChange,
-    Storage, Verb,
-};
+use crate::host::{Action, Backup, Command, Disruption, Observation, Op, Output, Probe, Problem, ServiceChange, Verb};
 use crate::inventory::HostId;
 use crate::journal::{Entry, PendingFile, Recorded};
 use crate::node::Node;
@@ -27,6 +25,7 @@ use crate::node::health::Check;
 use crate::remote::{HostError, JournalWrite, Lock, Source};
 use crate::secret::Secrecy;
 use crate::step;
+pub use files::{BatchFailure, Write};
 use gate::Guard;
 
 pub const NODE_DEADLINE: Duration = Duration::from_secs(300);
@@ -66,10 +65,9 @@ impl<'e> Executor<'e> {
         let fleet = self.run.fleet;
         fleet.lock(change.host, Lock::Host).await?;
         let guard = self.pass_gate(change).await?;
-        let host = fleet.host(change.host).name.clone();
-        fleet.events.send(Event::ChangeStarted { host, step: change.step.into(), summary: change.summary() });
+        self.announce(change);
         let outcome = match change.op {
-            Op::File(file) => self.change_file(change, file, pending).await,
+            Op::File(file) => self.write_file(Write { change, file, pending }).await,
             Op::Service(service) => self.change_service(change, service, pending, guard.gated_node()).await,
             Op::Run(action) => self.run_action(change, action, pending, guard.gated_node()).await,
             Op::Backup(backup) => self.save_backup(change.host, backup).await,
@@ -82,31 +80,10 @@ impl<'e> Executor<'e> {
         }
     }
 
-    /// The journal's part travels in the same exchange as the file.
-    async fn change_file(
-        &mut self,
-        change: &Change<'_>,
-        file: &FileChange,
-        pending: &[PendingFile],
-    ) -> Result<Executed, HostError> {
-        let mut recorded = FileChange { sensitive: change.secrecy != Secrecy::Public, ..file.clone() };
-        // Once the target is replaced, its old bytes are only in the journal.
-        if let FileState::File { content, .. } = &mut recorded.before
-            && content.bytes().is_none()
-        {
-            content.storage = Storage::Nowhere;
-        }
-        let write = self.add_entry(change, Recorded::File(recorded), pending);
-        let mut probes = vec![Probe::Stat(file.path.clone())];
-        probes.extend(file.after.content().and_then(|content| content.bytes()).map(|_| Probe::Read(file.path.clone())));
-        let observed =
-            self.run.fleet.change(change.host, async |shell| shell.change_file(file, &write, &probes).await).await;
-        // A file change that reported failure did not happen, so there is nothing of it to roll back.
-        if matches!(observed, Err(HostError::Failed(_))) && !self.rolling_back {
-            self.entries.pop();
-            self.run.journal.note_failed(change.host, &write);
-        }
-        Ok(Executed { observed: observed?, ..Executed::default() })
+    fn announce(&self, change: &Change<'_>) {
+        let fleet = self.run.fleet;
+        let host = fleet.host(change.host).name.clone();
+        fleet.events.send(Event::ChangeStarted { host, step: change.step.into(), summary: change.summary() });
     }
 
     async fn change_service(

@@ -31,7 +31,7 @@ impl Executor<'_> {
                     Problem::new(format!("the host did not come back from its reboot within {}", Period(deadline)));
                 return Err(HostError::Unknown(problem.evidence([state]).hint("look at its console")));
             }
-            fleet.activity(id, "waiting for the reboot");
+            fleet.waiting(id, deadline.saturating_sub(started.elapsed()), format!("the reboot: {state}"));
             tokio::time::sleep(pause(started.elapsed()) * 2).await;
         }
     }

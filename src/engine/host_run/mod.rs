@@ -1,6 +1,7 @@
 //! Runs one stage on one host. A dry run and an apply share it: only what happens to an operation differs.
 
 mod always;
+mod batch;
 mod drain;
 mod lookahead;
 mod pending;
@@ -62,13 +63,14 @@ pub struct HostRun<'h> {
     restart_timeout: Option<std::time::Duration>,
     steps: Vec<StepReport>,
     predicted: PredictedChanges,
+    batch: batch::Batch,
 }
 
 impl<'h> HostRun<'h> {
     pub fn new(StageRun { run, stage, barrier }: StageRun<'h>, id: HostId, mode: Mode<'h>) -> Self {
         let HostState { locals, pending, view } = barrier.state_of(run, id);
         let views = BTreeMap::from([(id, view.unwrap_or_else(|| Node::view_knowing(run.fleet.known_node(id))))]);
-        let (notified, restart_timeout, steps, predicted) = Default::default();
+        let (notified, restart_timeout, steps, predicted, batch) = Default::default();
         let (position, section) = (stage.tasks.start, Section::Steps);
         Self {
             run,
@@ -85,6 +87,7 @@ impl<'h> HostRun<'h> {
             restart_timeout,
             steps,
             predicted,
+            batch,
         }
     }
 
@@ -152,6 +155,9 @@ impl<'h> HostRun<'h> {
     async fn tasks(&mut self, certainty: Certainty) -> Result<(), HostError> {
         self.drain_first(certainty).await?;
         let changed = self.changes(certainty).await;
+        // The writes that are held back come before whatever failed, and so does their error.
+        let changed = self.send_batch().await.and(changed);
+        self.batch = batch::Batch::default();
         let drained = self.predict_drain(certainty).await;
         changed.and(drained)?;
         for (position, task) in self.tasks_in(&[Section::Verify]) {
@@ -231,6 +237,7 @@ impl<'h> HostRun<'h> {
             }
         }
         if let Some(name) = &task.register {
+            self.send_batch().await?;
             self.locals.insert(name.clone(), registered(task, &statuses, results));
         }
         Ok(())
@@ -278,7 +285,12 @@ impl<'h> HostRun<'h> {
             if wanted.is_empty() {
                 return Ok(value);
             }
-            for (id, probes) in self.with_lookahead(wanted) {
+            if wanted.values().flatten().any(|probe| self.batch.outdates(probe)) {
+                self.send_batch().await?;
+                continue;
+            }
+            for (id, mut probes) in self.with_lookahead(wanted) {
+                probes.retain(|probe| !self.batch.outdates(probe));
                 let answers = self.run.fleet.observe(id, &probes).await?;
                 self.views.entry(id).or_default().learn(answers);
             }
@@ -324,6 +336,7 @@ impl<'h> HostRun<'h> {
     fn report_failure(&mut self, name: &str, error: HostError) -> HostError {
         let status = match error {
             HostError::Interrupted => return error,
+            _ if self.batch.has_failed => return error,
             HostError::Unknown(_) => StepStatus::Unknown,
             _ => StepStatus::Failed,
         };

@@ -70,6 +70,9 @@ impl HostRun<'_> {
             self.predicted.has_journal_work |= !files.is_empty();
             return Ok(());
         }
+        if !files.is_empty() {
+            self.send_batch().await?;
+        }
         self.run.journal.remove_pending(self.id, files).await
     }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde_json::{Map, Value};
 use tokio::time::Instant;
 
+use super::batch::not_converged;
 use super::{HostRun, Mode, Waiting};
 use crate::base::scalar::Period;
 use crate::cluster::live::Search;
@@ -12,7 +13,7 @@ use crate::engine::change::{Change, Origin};
 use crate::engine::context::ShownOutput;
 use crate::engine::once::Ending;
 use crate::engine::policy;
-use crate::event::{self, Event, Note, StepStatus};
+use crate::event::{self, Note, StepStatus};
 use crate::host::{Certainty, Disruption, Halt, Op, Problem, Verb, View};
 use crate::inventory::HostId;
 use crate::node::Node;
@@ -51,7 +52,8 @@ impl HostRun<'_> {
         if !matches!(instance.readiness, Readiness::Skipped) {
             fleet.activity(self.id, &instance.name);
         }
-        let mut result = StepResult::default();
+        self.begin_step(task, &instance).await?;
+        let (mut result, report) = (StepResult::default(), self.steps.len());
         let outcome = self.attempt(task, &instance, certainty, &mut result).await;
         let status = match (result.unsure, result.skipped, result.diffs.is_empty()) {
             (true, ..) => StepStatus::Maybe,
@@ -61,6 +63,7 @@ impl HostRun<'_> {
         };
         let hide = |problem| if task.sensitive { Problem { evidence: Vec::new(), ..problem } } else { problem };
         self.finish_step(&instance.name, status, &mut result, outcome.map_err(|error| error.map(hide)))?;
+        self.end_step(report, instance);
         result.output.extend([
             ("changed".into(), (status == StepStatus::Changed).into()),
             ("skipped".into(), result.skipped.into()),
@@ -76,6 +79,9 @@ impl HostRun<'_> {
         result: &mut StepResult,
         outcome: Result<(), HostError>,
     ) -> Result<(), HostError> {
+        if self.batch.has_failed {
+            return outcome;
+        }
         let reported = self.steps.len();
         let outcome = outcome.map_err(|error| self.report_failure(name, error));
         if outcome.is_ok() || (self.steps.len() == reported && !result.diffs.is_empty()) {
@@ -85,10 +91,7 @@ impl HostRun<'_> {
             step.diff = Some(result.diffs.concat()).filter(|diff| !diff.is_empty());
             step.notes = std::mem::take(&mut result.notes);
         }
-        if let (Some(step), Mode::Perform(..)) = (self.steps.get(reported), &self.mode) {
-            let host = self.run.fleet.host(self.id).name.clone();
-            self.run.fleet.events.send(Event::StepEnded { host, step: step.clone() });
-        }
+        self.announce_end(reported);
         outcome
     }
 
@@ -203,8 +206,12 @@ impl HostRun<'_> {
             }
             retries -= u32::from(!waits);
             let fleet = self.run.fleet;
-            fleet.activity(self.id, format!("{}: {}", origin.step, problem.why));
-            fleet.interrupt.sleep(PAUSE).await?;
+            match retry_window.filter(|_| waits).map(|window| window.saturating_sub(started.elapsed())) {
+                Some(left) => fleet.waiting(self.id, left, format!("`{}`: {}", origin.step, problem.why)),
+                None => fleet.activity(self.id, format!("trying `{}` again: {}", origin.step, problem.why)),
+            }
+            // Most waits are short, so the first looks follow each other more closely.
+            fleet.interrupt.sleep(if waits { (started.elapsed() / 4).clamp(PAUSE / 4, PAUSE) } else { PAUSE }).await?;
             self.views.values_mut().for_each(|view| view.forget());
         }
     }
@@ -271,14 +278,12 @@ impl HostRun<'_> {
         }
         self.perform(Some(task), origin, &plan.ops, result).await?;
         if plan.repeats {
-            return Ok(());
+            return self.send_batch().await;
         }
         let again = self.plan(step, origin).await??;
         result.output.extend(again.output);
         match again.ops.first() {
-            Some(op) => Err(Problem::new("it ran, and did not converge")
-                .evidence([format!("still needed: {}", Change::new(origin, op, redactor).summary())])
-                .into()),
+            Some(op) => Err(not_converged(&Change::new(origin, op, redactor)).into()),
             None => Ok(()),
         }
     }
@@ -344,6 +349,7 @@ impl HostRun<'_> {
     ) -> Result<(), HostError> {
         let fleet = self.run.fleet;
         for op in ops {
+            let is_held = self.make_room_for(origin, op).await?;
             // A step's files are changed as a whole, since half of them may be worse than none.
             if let (Some(disruption), Some(_)) = (op.disruption(), task) {
                 fleet.interrupt.check()?;
@@ -371,6 +377,10 @@ impl HostRun<'_> {
             if !result.diffs.contains(&diff) {
                 result.diffs.push(diff);
             }
+            if is_held {
+                self.hold(origin, op, pending);
+                continue;
+            }
             let done = executor.execute(&change, &pending).await;
             for (id, view) in &mut self.views {
                 if *id == origin.host { view.forget_effects_of(op) } else { view.forget() }
@@ -386,6 +396,6 @@ impl HostRun<'_> {
                 self.remove_pending(completed).await?;
             }
         }
-        Ok(())
+        if self.batch.is_open { Ok(()) } else { self.send_batch().await }
     }
 }

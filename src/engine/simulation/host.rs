@@ -12,9 +12,11 @@ use super::membership;
 use super::replies::{self, exited};
 use super::world::{HeldLock, Machine, UnitState, World};
 use crate::base::hash::sha256_hex;
-use crate::host::{Command, Entry, FileChange, Meta, Observation, Output, Probe, Problem, Response, Session};
+use crate::host::{Command, Entry, Meta, Observation, Output, Probe, Problem, Response, Session};
 use crate::inventory::Host;
-use crate::remote::{Connection, JournalWrite, LinkError, Lock, Outcome, Receiver, Transport};
+use crate::remote::{
+    Answers, Connection, FileWrite, JournalWrite, LinkError, Lock, Outcome, Receiver, Transport, WriteFailure,
+};
 
 const LATENCY: Duration = Duration::from_millis(30);
 const SSH_TIMEOUT: Duration = Duration::from_secs(2);
@@ -103,8 +105,12 @@ impl Shell {
             Probe::Read(path) => Observation::Bytes(files.get(path).cloned().unwrap_or_default()),
             Probe::Digest(path) => Observation::Digest(sha256_hex(&files.get(path).cloned().unwrap_or_default())),
             Probe::List(path) => Observation::Names(below(path).map(String::from).collect()),
-            Probe::Unit(name) => Observation::Unit(Rc::new(replies::unit(&world.machines[self.at], name))),
-            Probe::Run(command) => Observation::Output(Rc::new(replies::inspect(&world, self.at, command))),
+            Probe::Unit(name) | Probe::InstalledUnit(name) => {
+                Observation::Unit(Rc::new(replies::unit(&world.machines[self.at], name)))
+            }
+            Probe::Run(command) | Probe::SharedRun(command) => {
+                Observation::Output(Rc::new(replies::inspect(&world, self.at, command)))
+            }
             Probe::Http(request) => Observation::Response(Rc::new(replies::http(world.advance(), self.at, request)?)),
         })
     }
@@ -204,26 +210,26 @@ impl Connection for Shell {
         .boxed_local()
     }
 
-    fn change_file<'a>(
+    fn write_files<'a>(
         &'a mut self,
-        change: &'a FileChange,
-        write: &'a JournalWrite,
+        writes: &'a [FileWrite<'a>],
         then: &'a [Probe],
-    ) -> LocalBoxFuture<'a, Outcome<Vec<(Probe, Observation)>>> {
-        async {
+    ) -> LocalBoxFuture<'a, Result<Result<Answers, WriteFailure>, LinkError>> {
+        async move {
             self.travel().await?;
-            self.keep(write);
-            self.world().machines[self.at]
-                .modes
-                .extend(change.after.meta().map(|meta| (change.path.clone(), meta.mode)));
-            match change.after.content().and_then(|content| content.bytes()) {
-                Some(bytes) => self.world().machines[self.at].files.insert(change.path.clone(), bytes.clone()),
-                // A directory exists only through the files in it.
-                None if change.after.meta().is_some() => {
-                    self.world().machines[self.at].files.insert(format!("{}/.keep", change.path), Rc::default())
-                }
-                None => self.world().machines[self.at].files.remove(&change.path),
-            };
+            for FileWrite { change, journal } in writes {
+                self.keep(journal);
+                let Machine { files, modes, .. } = &mut self.world().machines[self.at];
+                modes.extend(change.after.meta().map(|meta| (change.path.clone(), meta.mode)));
+                match change.after.content().and_then(|content| content.bytes()) {
+                    Some(bytes) => files.insert(change.path.clone(), bytes.clone()),
+                    // A directory exists only through the files in it.
+                    None if change.after.meta().is_some() => {
+                        files.insert(format!("{}/.keep", change.path), Rc::default())
+                    }
+                    None => files.remove(&change.path),
+                };
+            }
             self.answers(then).await.map(Ok)
         }
         .boxed_local()

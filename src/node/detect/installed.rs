@@ -14,7 +14,7 @@ pub struct Installed {
 impl Installed {
     /// One of the usual units counts even where systemd lacks it or cannot be asked, since its files may be there.
     pub fn read(view: &View, name: UnitName) -> Result<Option<Self>, Halt> {
-        let unit = match view.unit(&name) {
+        let unit = match view.unit_if_installed(&name) {
             Err(Halt::Failed(_)) => Unit::default(),
             other => other?,
         };

@@ -97,3 +97,19 @@ fn the_tools_of_k3s_are_where_it_has_unpacked_them() {
         assert_eq!(detect(&host).tool("kubectl"), expected);
     }
 }
+
+#[test]
+fn the_running_release_is_read_from_the_link_to_the_tools_where_that_names_it() {
+    let cases = [
+        ("v1.31.8-rke2r1-0123456789ab", "v1.31.8+rke2r1"),
+        ("v1.34.0-rc2-rke2r12-0123456789ab", "v1.34.0-rc2+rke2r12"),
+        ("v9-custom-0123456789ab", "installed"),
+        ("0123456789abcdef", "installed"),
+    ];
+    for (folder, expected) in cases {
+        let host = FakeHost::server().link("/var/lib/rancher/rke2/bin", &format!("data/{folder}/bin"));
+        let host = host.command("--version", "rke2 version installed");
+        let release = |host: FakeHost| host.answer(|view| Node::require(view)?.running_release(view)).unwrap().unwrap();
+        assert_eq!([release(host.clone()), release(host.starting())], [expected, "installed"]);
+    }
+}

@@ -16,7 +16,7 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Waits until a command succeeds, a path exists or an address answers.
 ///
-/// Give exactly one of `run`, `path` and `url`. It tries once a second until `timeout`, by default 60s. With `run`,
+/// Give exactly one of `run`, `path` and `url`. It tries every second or sooner until `timeout`, by default 60s. With `run`,
 /// `register` keeps `stdout`, `stderr` and `code`.
 #[derive(Deserialize, JsonSchema)]
 struct Wait {

@@ -16,7 +16,9 @@ def unpack(layout: Layout) -> None:
         links = {layout.bin.parent: folder.parent}
         programs.append(Path("/usr/local/bin/k3s"))
     else:
-        folder = layout.data / "data" / version.replace("+", "-") / "bin"
+        tag = version.replace("+", "-")
+        digest = hashlib.sha256(f"index.docker.io/rancher/rke2-runtime:{tag}".encode()).hexdigest()
+        folder = layout.data / "data" / f"{tag}-{digest[:12]}" / "bin"
         links = {layout.bin: folder}
         programs.append(KUBERNETES_BIN / "kubelet")
     folder.mkdir(parents=True, exist_ok=True)

@@ -1,47 +1,9 @@
 # shellcheck shell=sh
-# Locks, the journal and atomic writes. Sent only to a host that is about to change, after observe.sh.
+# The journal and atomic writes. Sent with the first write to a host, after lock.sh.
 # shellcheck disable=SC2154
 
 # Given files, the Rust coreutils flush every filesystem, and so would wait for a network mount that is dead.
 case $(sync --version) in *uutils* | *'sync 0.'*) sync() { command sync -f "$@"; } ;; esac
-
-# FD FILE RUN HOLDER. Names of one machine in one run share its lock. Prints "held" and the holder, or "taken".
-rk_lock() {
-  {
-    flock 8 || return
-    if flock -n -x "$1"; then
-      printf '%s %s %s\n' "$3" "$$" "$4" >"$2"
-    else
-      rk_read_lock "$2"
-      [ "$rk_run" = "$3" ] || { printf 'held %s %s' "$rk_run" "$rk_holder"; return 1; }
-    fi
-    flock -s "$1" && printf taken
-  } 8>>"$rk_locks/guard"
-}
-
-# ROUNDS. sshd can take hours to notice a partition, so this ends the shell, and frees its locks, once rkefix has been
-# silent for that many rounds of five seconds.
-rk_watch() {
-  [ -z "${rk_watchdog:-}" ] || return 0
-  trap '' USR1
-  (
-    rk_silent=0
-    trap 'rk_silent=-1' USR1
-    while [ "$rk_silent" -lt "$1" ]; do
-      sleep 5
-      rk_silent=$((rk_silent + 1))
-      kill -0 $$ || exit
-    done
-    kill -KILL $$
-  ) </dev/null >/dev/null 2>&1 7>&- 9>&- &
-  rk_watchdog=$!
-  trap - USR1
-  trap 'kill "$rk_watchdog"' EXIT
-}
-
-rk_beat() { kill -USR1 "$rk_watchdog"; }
-
-rk_private_directory() { (umask 022 && mkdir -p "${1%/*}/") && mkdir -p "$1"; }
 
 # KEEP HEADER. Run names sort by time, so the first ones are the oldest.
 rk_journal_open() {
@@ -60,16 +22,15 @@ rk_log() { printf '\n%s\n' "$1" >>"$rk_journal/log"; }
 
 rk_add_pending() { { [ -d "$rk_state/owed" ] || mkdir -p "$rk_state/owed"; } && printf '%s\n' "$2" >"$rk_state/owed/$1"; }
 
+rk_clear() { rk_is_absent "$1" || rm -rf "$1"; }
+
 # TARGET STAGE. Starting from a copy keeps the SELinux label, ACLs and other attributes.
 rk_stage() {
-  { rk_is_absent "$2" || rm -rf "$2"; } && set -C && true >"$2" && set +C || return
+  rk_clear "$2" && set -C && true >"$2" && set +C || return
   if [ -f "$1" ]; then
     cp -a "$1" "$2" && chmod 600 "$2" && true >"$2"
   fi
 }
-
-# PATH OWNER MODE. In this order, because a new owner clears the setuid bit.
-rk_own() { chown "$2" "$1" && chmod "$3" "$1"; }
 
 rk_has_selinux() { [ -e /sys/fs/selinux/enforce ]; }
 
@@ -94,4 +55,13 @@ rk_is_absent() { [ ! -e "$1" ] && [ ! -L "$1" ]; }
 rk_is_directory() { [ -d "$1" ] && [ ! -L "$1" ]; }
 rk_is_link() { [ -L "$1" ] && [ "$(readlink "$1" && echo .)" = "$2
 ." ]; }
-rk_is_file() { [ -f "$1" ] && [ ! -L "$1" ] && [ "$(sha256sum <"$1")" = "$2  -" ]; }
+rk_is_regular() { [ -f "$1" ] && [ ! -L "$1" ]; }
+rk_is_file() { rk_is_regular "$1" && [ "$(sha256sum <"$1")" = "$2  -" ]; }
+
+# SUMS PATH...: the same for many files with one process. SUMS is what sha256sum must print.
+rk_are_files() {
+  rk_sums=$1
+  shift
+  for rk_path; do rk_is_regular "$rk_path" || return; done
+  [ "$(sha256sum "$@")" = "$rk_sums" ]
+}
