@@ -1,9 +1,9 @@
 # The lab needs root; its script calls sudo itself.
 LAB := tests/lab/lab
-SCRIPTS := .ci/run $(LAB) tests/vm/vm $(shell find src -name '*.sh') $(wildcard packaging/*.sh benches/*.sh tests/*.sh tests/cli/*/*.sh tests/cluster/*.sh tests/lab/*/*.sh tests/vm/*.sh playbooks/parts/*.sh)
+SCRIPTS := .ci/run $(LAB) tests/vm/vm $(shell find src -name '*.sh') $(wildcard packaging/*.sh benches/*.sh benches/workload/*.sh tests/*.sh tests/cli/*/*.sh tests/cluster/*.sh tests/lab/*/*.sh tests/vm/*.sh playbooks/parts/*.sh)
 CLUSTER_TESTS := trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; cargo test --locked --features lab --test cluster -- --test-threads 1
 
-.PHONY: bench bench-backup bench-logs bench-preload bench-scale deb demo lint simulate test test-installs test-slow test-vm tools
+.PHONY: bench bench-backup bench-logs bench-preload bench-rotation bench-scale deb demo lint simulate test test-installs test-slow test-vm tools
 
 demo: tools
 	cargo build --release --locked
@@ -31,6 +31,8 @@ test-installs: tools
 
 bench: tools
 	benches/run.sh peers
+	benches/run.sh workers
+	benches/run.sh logs
 
 bench-backup: tools
 	benches/run.sh backup
@@ -40,6 +42,9 @@ bench-logs:
 
 bench-preload: tools
 	benches/run.sh preload
+
+bench-rotation: tools
+	benches/run.sh rotation
 
 bench-scale: tools
 	benches/run.sh scale

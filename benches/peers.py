@@ -1,16 +1,17 @@
-"""The same twenty steps with rkefix, pyinfra and Ansible, against bare SSH. Arguments choose among the three."""
+"""The same twenty steps with rkefix and its peers, and `exec` with pdsh, against bare SSH. Arguments choose the tools."""
 
-import statistics
+import shlex
 import sys
 import tempfile
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from delay import slow_ports
-from measure import ONE_KEY_EXCHANGE, RKEFIX, heading, lab, row, timed
+from measure import ONE_KEY_EXCHANGE, RKEFIX, WORKLOAD, against, heading, lab, on_each, row, timed
 
 HOSTS, ANSIBLE_HOSTS = 32, 8
-REPEATS = {"ssh": 5, "rkefix": 5, "pyinfra": 3, "ansible": 1}
+REPEATS = {"script": 7, "rkefix": 7, "pyinfra": 3, "ansible": 1, "pdsh": 7}
 PROGRAMS = Path(sys.executable).parent
 RESET = "sudo rm -rf /srv/bench /var/lib/rkefix"
 PROOF = "sudo cat /srv/bench/conf.d/9.conf /srv/bench/env | grep -cE '^(worker.19.port = 8199|KEY3=on)$' | grep -x 2"
@@ -21,16 +22,24 @@ class Fleet:
     config: Path
     names: list[str]
 
-    def on_each(self, command: str) -> float:
-        script = 'c=$1; shift; printf "%s\\n" "$@" | xargs -P 0 -I{} ssh -F "$0" {} "$c"'
-        return timed(["sh", "-c", script, str(self.config), command, *self.names]).seconds
+    def bare(self) -> float:
+        return on_each(self.config, self.names, "true")
+
+    def rkefix(self, command: str, *arguments: str) -> float:
+        inventory = self.config.with_suffix(".yaml")
+        inventory.write_text(f"ssh: {{config: {self.config}}}\nhosts: [{','.join(self.names)}]")
+        return timed([RKEFIX, command, "-i", str(inventory), *arguments]).seconds
+
+    def pdsh(self, command: str) -> float:
+        flags = ["-S", "-R", "ssh", "-f", str(len(self.names)), "-w", ",".join(self.names)]
+        return timed(["pdsh", *flags, command], env={"PDSH_SSH_ARGS": f"-F {self.config} %h"}).seconds
 
     def converge(self, tool: str) -> float:
         hosts, forks = ",".join(self.names), str(len(self.names))
+        if tool == "script":
+            return on_each(self.config, self.names, f"sudo sh -c {shlex.quote((WORKLOAD / 'batched.sh').read_text())}")
         if tool == "rkefix":
-            inventory = self.config.with_suffix(".yaml")
-            inventory.write_text(f"ssh: {{config: {self.config}}}\nhosts: [{hosts}]")
-            return timed([RKEFIX, "apply", "rkefix.yaml", "-i", str(inventory)]).seconds
+            return self.rkefix("apply", "rkefix.yaml")
         if tool == "pyinfra":
             flags = ["-y", "--sudo", "--parallel", forks, "--data", f"ssh_config_file={self.config}"]
             return timed([str(PROGRAMS / "pyinfra"), *flags, hosts, "pyinfra_deploy.py"]).seconds
@@ -44,13 +53,11 @@ class Fleet:
         command = [str(PROGRAMS / "ansible-playbook"), "-f", forks, "-i", f"{hosts},", "ansible.yaml"]
         return timed(command, env=env).seconds
 
-    def median(self, tool: str, first: bool = False) -> float:
-        times = []
-        for _ in range(REPEATS[tool]):
-            if first:
-                self.on_each(RESET)
-            times.append(self.on_each("true") if tool == "ssh" else self.converge(tool))
-        return statistics.median(times)
+    def first_run(self, tool: str) -> float:
+        on_each(self.config, self.names, RESET)
+        seconds = self.converge(tool)
+        on_each(self.config, self.names, PROOF)
+        return seconds
 
 
 def configs(access: Path, scratch: Path) -> tuple[list[str], Path, Path]:
@@ -74,19 +81,23 @@ def configs(access: Path, scratch: Path) -> tuple[list[str], Path, Path]:
 
 def main(scratch: Path) -> None:
     names, direct, slow = configs(Path(lab("hosts", str(HOSTS))).parent, scratch)
+    chosen = sys.argv[1:] or list(REPEATS)
     heading("Tool", "Hosts", "First run", "Converged", "Converged, 50 ms round trip")
-    for tools, count in ((["rkefix", "pyinfra"], HOSTS), (["ansible"], ANSIBLE_HOSTS)):
-        tools = [tool for tool in tools if tool in (sys.argv[1:] or tools)]
-        if not tools:
-            continue
-        near, far = Fleet(direct, names[:count]), Fleet(slow, names[:count])
-        bare, bare_far = near.median("ssh"), far.median("ssh")
-        row("`ssh HOST true`", str(count), "", f"{bare:.2f} s", f"{bare_far:.2f} s")
-        for tool in tools:
-            first = near.median(tool, first=True)
-            near.on_each(PROOF)
-            times = ((first, bare), (near.median(tool), bare), (far.median(tool), bare_far))
-            row(tool, str(count), *(f"{seconds:.2f} s ({seconds / base:.1f}×)" for seconds, base in times))
+    for tool in (tool for tool in chosen if tool != "pdsh"):
+        hosts = names[:ANSIBLE_HOSTS] if tool == "ansible" else names
+        near, far = Fleet(direct, hosts), Fleet(slow, hosts)
+        runs = ((near, near.first_run), (near, near.converge), (far, far.converge))
+        row(tool, str(len(hosts)), *(against(fleet.bare, partial(run, tool), REPEATS[tool]) for fleet, run in runs))
+    fleet = Fleet(direct, names)
+    commands = (
+        ("rkefix", "rkefix exec -- true", partial(fleet.rkefix, "exec", "--", "true")),
+        ("pdsh", "pdsh true", partial(fleet.pdsh, "true")),
+        ("pdsh", "pdsh sudo true", partial(fleet.pdsh, "sudo true")),
+    )
+    heading("Command", f"{HOSTS} hosts")
+    for tool, name, run in commands:
+        if tool in chosen:
+            row(f"`{name}`", against(fleet.bare, run, REPEATS[tool]))
 
 
 if __name__ == "__main__":

@@ -1,15 +1,21 @@
-"""A dry run, `certs` and `doctor` on 100 and 1,000 hosts, and `check` on 10,000. Arguments choose among the four."""
+"""The commands on 100 and 1,000 hosts, and `check` on 10,000. Arguments choose among them."""
 
 import resource
 import sys
 import tempfile
 from pathlib import Path
 
-from measure import ONE_KEY_EXCHANGE, RKEFIX, heading, lab, row, timed
+from measure import RKEFIX, heading, lab, row, timed, worker_config
 
 SERVERS = ["server-1", "server-2", "server-3"]
 # To `doctor`, the many names of one node are nodes that share a name, which is an error.
-COMMANDS = {"apply": (["apply", "rkefix.yaml", "--dry-run"], 0), "certs": (["certs"], 0), "doctor": (["doctor"], 3)}
+COMMANDS = {
+    "apply": (["apply", "rkefix.yaml", "--dry-run"], 0),
+    "exec": (["exec", "--", "true"], 0),
+    "status": (["status"], 0),
+    "certs": (["certs"], 0),
+    "doctor": (["doctor"], 3),
+}
 
 
 def check(scratch: Path) -> None:
@@ -31,8 +37,7 @@ def fleet(scratch: Path, commands: list[str]) -> None:
     lab("break", "new-node")
     addresses = lab("addresses", "agent-1", "997").split()
     names = [f"worker-{number:03}" for number in range(1, len(addresses) + 1)]
-    config = f"{ONE_KEY_EXCHANGE}Host 198.19.*\n  HostKeyAlias agent-1\n{(access / 'ssh_config').read_text()}"
-    (scratch / "ssh_config").write_text(config)
+    worker_config(access, scratch)
 
     def inventory(count: int, jump: str) -> list[str]:
         hosts = [f"  {name}:\n" for name in SERVERS]
@@ -49,7 +54,7 @@ def fleet(scratch: Path, commands: list[str]) -> None:
     for name in commands:
         arguments, status = COMMANDS[name]
         for way, jump in (("direct", "~"), ("bastion", "new-1")):
-            small, large = (timed([RKEFIX, *arguments, *inventory(count, jump)], [status]) for count in (100, 1000))
+            small, large = (timed([RKEFIX, name, *inventory(count, jump), *arguments[1:]], [status]) for count in (100, 1000))
             if "unreachable" in large.output or "not checked" in large.output:
                 sys.exit(large.output)
             times = [f"{small.seconds:.1f} s", f"{large.seconds:.1f} s", f"{large.seconds / small.seconds:.1f}×"]

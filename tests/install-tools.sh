@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
 # Installs the Debian or Ubuntu packages that the build and the tests lack, and ruff under target/tools.
-# The lab installs its own.
+# The lab installs its own. Arguments add more, each as PROGRAM:PACKAGE.
 set -euo pipefail
 
 RUFF_VERSION=0.17.8
 tools=$(dirname "$0")/../target/tools
 
 missing=()
-for pair in cc:build-essential busybox:busybox dash:dash jq:jq pgrep:procps script:bsdutils shellcheck:shellcheck ssh:openssh-client; do
+for pair in cc:build-essential busybox:busybox dash:dash jq:jq pgrep:procps script:bsdutils shellcheck:shellcheck ssh:openssh-client "$@"; do
     command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
 done
 python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)

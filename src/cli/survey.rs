@@ -19,7 +19,7 @@ pub struct Survey<T> {
 pub struct Silent(pub Vec<(String, HostStatus, String)>);
 
 pub async fn survey<T>(fleet: &Fleet, hosts: &[HostId], question: impl Fn(&View) -> Result<T, Halt>) -> Survey<T> {
-    survey_with(fleet, hosts, async |id| fleet.query(id, &question).await).await
+    survey_with(fleet, hosts, async |id| fleet.survey(id, &question).await).await
 }
 
 /// For a visit that takes more than one question.

@@ -37,8 +37,8 @@ impl FileChange {
             Probe::Session | Probe::Clock => false,
             Probe::Stat(path) | Probe::Read(path) | Probe::Digest(path) => affects(path),
             Probe::List(path) => affects(path) || path == split(&self.path).0,
-            Probe::Unit(_) | Probe::InstalledUnit(_) => self.path.contains("/systemd/"),
-            Probe::Run(_) | Probe::SharedRun(_) | Probe::Http(_) => true,
+            Probe::Unit(_) | Probe::UnitIf(..) => self.path.contains("/systemd/"),
+            Probe::Run(_) | Probe::Http(_) => true,
         }
     }
 

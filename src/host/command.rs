@@ -191,6 +191,8 @@ impl Route {
 }
 
 impl Request {
+    pub const TIMEOUT: Duration = Duration::from_secs(10);
+
     pub fn get(url: impl Into<String>, trust: Trust) -> Self {
         Self {
             url: url.into(),
@@ -202,7 +204,7 @@ impl Request {
             http1: false,
             route: Route::Environment,
             verbose: false,
-            timeout: Duration::from_secs(10),
+            timeout: Self::TIMEOUT,
         }
     }
 

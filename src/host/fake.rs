@@ -112,11 +112,11 @@ impl FakeHost {
             }),
             Probe::Read(path) => Observation::Bytes(self.files.get(path).map_or("", String::as_str).as_bytes().into()),
             Probe::List(path) => Observation::Names(self.children(path).into()),
-            Probe::Unit(name) | Probe::InstalledUnit(name) => {
+            Probe::Unit(name) | Probe::UnitIf(_, name) => {
                 let known = self.units.iter().find(|unit| unit.id == name.as_str()).cloned();
                 Observation::Unit(Rc::new(known.unwrap_or(Unit { load_state: "not-found".into(), ..Unit::default() })))
             }
-            Probe::Run(command) | Probe::SharedRun(command) => {
+            Probe::Run(command) => {
                 let known = self.commands.iter().find(|(fragment, _)| command.program.to_string().contains(fragment));
                 let (code, stdout) = known.map_or((127, String::new()), |(_, stdout)| (0, stdout.clone()));
                 Observation::Output(Rc::new(Output { ending: Ending::Exited(code), stdout, stderr: String::new() }))

@@ -19,18 +19,25 @@ pub enum Probe {
     Digest(String),
     List(String),
     Unit(UnitName),
-    /// The same, but systemd is not asked about a service that has no file and does not run.
-    InstalledUnit(UnitName),
+    /// The same for a service that most hosts lack. Without the sign, systemd is not asked and it counts as not found.
+    UnitIf(Sign, UnitName),
     Run(Rc<Command>),
-    /// A short local program of rkefix's own. Those of one exchange share a deadline and the processes that keep it.
-    SharedRun(Rc<Command>),
     Http(Rc<Request>),
+}
+
+/// What files show of a service, at less cost than asking systemd.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Sign {
+    /// It has a unit file, or runs.
+    Installed,
+    /// It runs, or starts at boot.
+    InUse,
 }
 
 impl Probe {
     /// Whether the answer comes from a program, and so may depend on anything.
     pub fn runs_program(&self) -> bool {
-        matches!(self, Self::Run(_) | Self::SharedRun(_) | Self::Http(_))
+        matches!(self, Self::Run(_) | Self::Http(_))
     }
 }
 

@@ -12,8 +12,8 @@ use indexmap::IndexSet;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    Blob, Command, FileChange, FileState, Halt, Observation, Op, Output, Probe, Request, Response, Session, Touches,
-    Unit, Verb,
+    Blob, Command, FileChange, FileState, Halt, Observation, Op, Output, Probe, Request, Response, Session, Sign,
+    Touches, Unit, Verb,
 };
 use crate::base::scalar::UnitName;
 
@@ -88,6 +88,15 @@ impl View {
         let _ = self.observation(probe);
     }
 
+    /// Of what `guess` asks for, keeps only the files. A guess must start no program.
+    pub fn ask_ahead(&self, guess: impl FnOnce()) {
+        let mut wanted = self.wanted.take();
+        self.as_certain(guess);
+        let is_file = |probe: &Probe| matches!(probe, Probe::Stat(_) | Probe::Read(_) | Probe::List(_));
+        wanted.extend(self.wanted.take().into_iter().filter(is_file));
+        self.wanted.replace(wanted);
+    }
+
     pub fn session(&self) -> Result<Rc<Session>, Halt> {
         observe!(self, Probe::Session, Session)
     }
@@ -103,17 +112,17 @@ impl View {
     }
 
     pub fn unit(&self, name: &UnitName) -> Result<Unit, Halt> {
-        self.unit_by(name, Probe::Unit)
+        self.unit_by(name, Probe::Unit(name.clone()))
     }
 
-    /// For a service that most hosts lack. One that restarts in a loop after its file was removed may seem absent.
-    pub fn unit_if_installed(&self, name: &UnitName) -> Result<Unit, Halt> {
-        let is_known = self.observed.contains_key(&Probe::Unit(name.clone()));
-        self.unit_by(name, if is_known { Probe::Unit } else { Probe::InstalledUnit })
+    /// One that is between two starts of a crash loop shows no sign of running.
+    pub fn unit_if(&self, sign: Sign, name: &UnitName) -> Result<Unit, Halt> {
+        let plain = Probe::Unit(name.clone());
+        self.unit_by(name, if self.observed.contains_key(&plain) { plain } else { Probe::UnitIf(sign, name.clone()) })
     }
 
-    fn unit_by(&self, name: &UnitName, probe: fn(UnitName) -> Probe) -> Result<Unit, Halt> {
-        let observed: Result<Rc<Unit>, Halt> = observe!(self, probe(name.clone()), Unit);
+    fn unit_by(&self, name: &UnitName, probe: Probe) -> Result<Unit, Halt> {
+        let observed: Result<Rc<Unit>, Halt> = observe!(self, probe, Unit);
         let mut unit = Unit::clone(&*observed?);
         self.uncertain_if(self.uncertainty.everything || self.uncertainty.units.contains(name));
         let defines_it = |(path, state): (&String, &FileState)| {
@@ -143,12 +152,6 @@ impl View {
     pub fn inspect(&self, command: &Command) -> Result<Rc<Output>, Halt> {
         self.uncertain_if(self.uncertainty.programs);
         observe!(self, Probe::Run(Rc::new(command.clone())), Output)
-    }
-
-    /// The same for a program that only reads local files and ends at once, with no input and a short error message.
-    pub fn inspect_shared(&self, command: &Command) -> Result<Rc<Output>, Halt> {
-        self.uncertain_if(self.uncertainty.programs);
-        observe!(self, Probe::SharedRun(Rc::new(command.clone())), Output)
     }
 
     pub fn http(&self, request: &Request) -> Result<Rc<Response>, Halt> {
@@ -195,7 +198,7 @@ impl View {
 
     pub fn learn(&mut self, answers: impl IntoIterator<Item = (Probe, Observation)>) {
         for (probe, answer) in answers {
-            if let (Probe::InstalledUnit(name), Observation::Unit(unit)) = (&probe, &answer)
+            if let (Probe::UnitIf(_, name), Observation::Unit(unit)) = (&probe, &answer)
                 && unit.exists()
             {
                 self.observed.insert(Probe::Unit(name.clone()), answer.clone());

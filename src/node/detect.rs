@@ -1,6 +1,7 @@
 //! Finds out what a host is: distribution, role, directories and cluster.
 
 mod installed;
+mod usual;
 
 use std::any::Any;
 use std::rc::Rc;
@@ -12,12 +13,12 @@ use serde_json::Value;
 use super::Component;
 use super::certificate::{self, Certificate};
 use super::config::Config;
-use super::distribution::{Distribution, Hosting, NAMED_UNITS_FOLDER, Role, USUAL_UNITS};
+use super::distribution::{Distribution, Hosting, Role, USUAL_UNITS};
 use super::launch::Launch;
 use super::ports::Listeners;
 use crate::base::scalar::UnitName;
 use crate::base::shell::{quote, quote_all};
-use crate::host::{Command, Halt, Layout, Problem, Program, View, join, split};
+use crate::host::{Command, Entry, Halt, Layout, Problem, Program, Sign, View, join, split};
 use installed::Installed;
 
 /// Also what templates see as `node`.
@@ -106,11 +107,17 @@ impl Node {
 
     /// The tarball ships both units, so the one that runs or is enabled decides. Failing that, the files do.
     fn discover(view: &View) -> Result<Option<Self>, Halt> {
-        let usual = USUAL_UNITS.map(|(name, ..)| Installed::read(view, UnitName::service(name)));
-        expect_usual_files(view);
-        let mut units: Vec<Installed> = usual.into_iter().filter_map(Result::transpose).collect::<Result<_, _>>()?;
+        let usual = |sign| -> Result<Vec<Installed>, Halt> {
+            let read = USUAL_UNITS.map(|(name, ..)| Installed::read(view, sign, UnitName::service(name)));
+            read.into_iter().filter_map(Result::transpose).collect()
+        };
+        usual::expect_files(view);
+        let mut units = usual(Sign::InUse)?;
         if !units.iter().any(Installed::runs) {
-            units.extend(Installed::named(view)?);
+            let (usual, named) = (usual(Sign::Installed), Installed::named(view));
+            units = usual?;
+            let runs = units.iter().any(Installed::runs);
+            units.extend(named?.into_iter().filter(|_| !runs));
         }
         let running = units.iter().find(|it| it.runs());
         if let Some(installed) = running.or_else(|| units.iter().find(|it| it.unit.is_enabled())) {
@@ -209,9 +216,10 @@ impl Node {
 
     /// That of its last start, where RKE2's link to its tools names it. Otherwise the program is asked, which is slow.
     pub fn running_release(&self, view: &View) -> Result<Option<String>, Halt> {
-        let (unit, tools) = (view.unit(&self.unit), view.resolve(&self.bin_dir));
+        let (unit, tools) = (view.unit(&self.unit), view.lstat(&self.bin_dir));
         let is_active = matches!(unit, Err(Halt::NeedsProbes)) || unit.is_ok_and(|unit| unit.is_active());
-        match release_in(&tools?).filter(|_| is_active) {
+        let named = if let Entry::Link { target } = tools? { release_in(&target) } else { None };
+        match named.filter(|_| is_active) {
             Some(release) => Ok(Some(release)),
             None => self.release(view),
         }
@@ -302,17 +310,6 @@ impl Node {
     pub fn hosting(&self) -> Hosting {
         self.distribution.hosting()
     }
-}
-
-/// Asks at once for what most hosts need, since each answer would otherwise lead to another exchange.
-fn expect_usual_files(view: &View) {
-    for distribution in [Distribution::Rke2, Distribution::K3s] {
-        let data = |relative| join(&distribution.usual_data_dir(), relative);
-        let _ = Config::read(view, &join(&distribution.config_dir(), "config.yaml"));
-        let _ = ["agent/server-ca.crt", "agent/serving-kubelet.crt"].map(|path| view.read(&data(path)));
-        let _ = ["server/tls/server-ca.crt", "server/db/etcd"].map(|path| view.exists(&data(path)));
-    }
-    let _ = view.resolve(NAMED_UNITS_FOLDER);
 }
 
 /// RKE2 unpacks its tools to `data/TAG-HASH/bin`, where the tag is the release with `-` in place of `+`.

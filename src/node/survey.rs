@@ -71,6 +71,12 @@ const ETCD_LEAVES: [&str; 2] = ["etcd/peer-server-client.crt", "etcd/server-clie
 const AGENT_LEAVES: [&str; 2] = ["client-kubelet.crt", "serving-kubelet.crt"];
 
 pub fn certificates(view: &View, node: &Node) -> Result<Vec<Found>, Halt> {
+    // Asked for with the listing of their folder, which nearly always has them.
+    for name in
+        ["client-ca", "client-kubelet", "client-kube-proxy", &format!("client-{}-controller", node.distribution.name())]
+    {
+        let _ = view.read(&node.data(&format!("agent/{name}.crt")));
+    }
     let mut parts = vec![directory(view, &node.data("agent"), &AGENT_LEAVES, |_| Owner::EveryStart)];
     parts.push(served(view, node, super::ports::KUBELET, Owner::EveryStart));
     if node.is_server() {

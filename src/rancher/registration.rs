@@ -1,5 +1,7 @@
 //! Whether Rancher accepts a node's system agent. The agent itself tests its credentials only when it starts.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -35,6 +37,15 @@ pub struct Machine {
 impl Registration {
     /// Reads the node's plan secret as the agent would: with its token, its CA and its proxy.
     pub fn test(view: &View, agent: &SystemAgent, credentials: &Credentials) -> Result<Self, Halt> {
+        Self::test_within(view, agent, credentials, Request::TIMEOUT)
+    }
+
+    pub fn test_within(
+        view: &View,
+        agent: &SystemAgent,
+        credentials: &Credentials,
+        timeout: Duration,
+    ) -> Result<Self, Halt> {
         let Credentials { server: url, token: Some(token), plan_secret: Some(path), ca } = credentials else {
             return Ok(Self::Untested);
         };
@@ -47,7 +58,7 @@ impl Registration {
         let mut untrusted = "the agent is in strict mode and has no CA".to_owned();
         for trust in ca.iter().map(|pem| Trust::CaPem(pem[..].into())).chain(system_store) {
             let headers = vec![format!("Authorization: Bearer {token}"), ONLY_METADATA.into()];
-            let response = view.http(&Request { headers, ..server.request(path, trust) })?;
+            let response = view.http(&Request { headers, timeout, ..server.request(path, trust) })?;
             let reply: Value = serde_json::from_slice(&response.body).unwrap_or_default();
             // A proxy or an ingress may also answer 403 or 404, but not as Kubernetes does.
             let is_from_api = reply["kind"] == "Status";

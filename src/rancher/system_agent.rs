@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::trust::Mode;
 use crate::base::scalar::UnitName;
 use crate::document;
-use crate::host::{Halt, Problem, Route, Unit, View, join, split};
+use crate::host::{Halt, Problem, Route, Sign, Unit, View, join, split};
 use crate::node::proxy::Proxy;
 use crate::node::variables;
 
@@ -51,7 +51,7 @@ impl SystemAgent {
         let usual = join(CONFIG_DIR, "config.yaml");
         // Most hosts have the usual paths, so those are asked for along with the unit.
         let (unit, _, _) =
-            (view.unit_if_installed(&unit_name()), view.read(&usual), view.list(&join(VAR_DIR, "applied")));
+            (view.unit_if(Sign::Installed, &unit_name()), view.read(&usual), view.list(&join(VAR_DIR, "applied")));
         let unit = unit?;
         let given = unit.environment.iter().rev().find_map(|line| line.strip_prefix("CATTLE_AGENT_CONFIG="));
         let path = given.map_or(usual, String::from);

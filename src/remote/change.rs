@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::LinkError;
 use super::program::{output, run_script};
-use super::shell::{Place, Shell};
+use super::shell::{Place, Shell, UNLOCK};
 use crate::base::shell::quote;
 use crate::host::{Command, Output, Problem};
 
@@ -24,7 +24,7 @@ pub type Outcome<T> = Result<Result<T, Problem>, LinkError>;
 impl Shell {
     /// Takes a lock, or says who holds it.
     pub async fn lock(&mut self, lock: Lock, run: &str, holder: &str) -> Outcome<Option<String>> {
-        if self.lock_files.is_empty() {
+        if !std::mem::replace(&mut self.can_lock, true) {
             self.define(&format!("rk_own_run={}\nrk_journal=$rk_state/runs/$rk_own_run", quote(run)));
             self.define(include_str!("lock.sh"));
         }
@@ -32,7 +32,6 @@ impl Shell {
             Lock::Host => (9, "host"),
             Lock::Cluster => (7, "cluster"),
         };
-        self.lock_files.insert(fd);
         let file = format!("\"$rk_locks/{name}.lock\"");
         let script = format!(
             "rk_watch {SILENT_ROUNDS}\n{{ {{ [ -d \"$rk_locks\" ] || rk_private_directory \"$rk_locks\"; }} && \
@@ -53,7 +52,7 @@ impl Shell {
     pub async fn run(&mut self, command: &Command) -> Outcome<Output> {
         let takes = command.timeout + Duration::from_secs(2);
         // The locks are let go before the end of the reply is printed, which blocks if the link is dead.
-        let script = format!("rk_pid_file=$rk_locks/command\n{}\nexec 7>&- 9>&-", run_script(command));
+        let script = format!("rk_pid_file=$rk_locks/command\n{}\n{UNLOCK}", run_script(command));
         let sections = self.exchange(Place::Writer, &[script], takes).await?;
         Ok(output(command, &sections[0]).map_err(Problem::new))
     }

@@ -35,6 +35,14 @@ pub struct Fleet {
 
 type Shell = Box<dyn Connection>;
 
+/// When the programs and requests that a question needs are run.
+#[derive(Clone, Copy, PartialEq)]
+enum Programs {
+    AtOnce,
+    /// Once no file is left to read, when most of them are known and can share processes.
+    AfterFiles,
+}
+
 #[derive(Default)]
 struct Link {
     shell: Mutex<Option<Shell>>,
@@ -111,10 +119,27 @@ impl Fleet {
 
     /// Answers a question about a host from fresh observations.
     pub async fn query<T>(&self, id: HostId, question: impl Fn(&View) -> Result<T, Halt>) -> Result<T, HostError> {
+        self.answer(id, Programs::AtOnce, question).await
+    }
+
+    /// The same for a question with many parts, at less cost to the host and with an exchange or two more.
+    pub async fn survey<T>(&self, id: HostId, question: impl Fn(&View) -> Result<T, Halt>) -> Result<T, HostError> {
+        self.answer(id, Programs::AfterFiles, question).await
+    }
+
+    async fn answer<T>(
+        &self,
+        id: HostId,
+        programs: Programs,
+        question: impl Fn(&View) -> Result<T, Halt>,
+    ) -> Result<T, HostError> {
         let mut view = Node::view_knowing(self.known_node(id));
         loop {
             let answer = question(&view);
-            let wanted: Vec<Probe> = view.take_wanted().into_iter().collect();
+            let mut wanted: Vec<Probe> = view.take_wanted().into_iter().collect();
+            if programs == Programs::AfterFiles && !wanted.iter().all(Probe::runs_program) {
+                wanted.retain(|probe| !probe.runs_program());
+            }
             if wanted.is_empty() {
                 self.remember_node(id, &view);
                 return Ok(answer?);

@@ -11,6 +11,7 @@ mod login;
 mod observe;
 mod program;
 mod reply;
+mod shared;
 mod shell;
 mod write;
 

@@ -1,25 +1,27 @@
 //! Probes as shell text, and replies as observations. Probes of one kind share a fork.
 
 use std::collections::HashMap;
+use std::mem::{Discriminant, discriminant};
 use std::rc::Rc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use memchr::memmem;
 
-use super::LinkError;
-use super::program::{feed_curl, output, response, run_script, shared_outputs, shared_script};
+use super::program::{feed_curl, output, response, run_script};
 use super::reply::{Section, split};
 use super::shell::{Place, Shell};
+use super::{LinkError, shared};
 use crate::base::limits;
-use crate::base::shell::{quote, quote_all};
-use crate::host::{Command, Entry, Meta, Observation, Output, Probe, Session, Unit, systemd_time};
+use crate::base::shell::quote_all;
+use crate::host::{Command, Entry, Meta, Observation, Probe, Request, Session, Sign, Unit, systemd_time};
 
 /// Paths per fork. The shell's argument handling is quadratic.
 const CHUNK: usize = 200;
 /// Files per fork, so that the answer fits its limit even if each is as large as can be. The rest is for separators.
 const READ_CHUNK: usize = limits::ANSWER_BYTES / limits::TEXT_FILE_BYTES - 4;
-/// Programs per deadline, so that their text fits the limit of one command.
-const RUN_CHUNK: usize = 24;
+/// Programs or requests per process.
+const SHARED_CHUNK: usize = 24;
 const UNIT_PROPERTIES: &str = "Id,LoadState,ActiveState,SubState,UnitFileState,InvocationID,NRestarts,NeedDaemonReload,\
                                Type,Result,Job,ExecStart,Environment,EnvironmentFiles,ExecMainStartTimestamp";
 
@@ -27,6 +29,7 @@ const UNIT_PROPERTIES: &str = "Id,LoadState,ActiveState,SubState,UnitFileState,I
 pub struct Batch<'p>(Vec<&'p Probe>);
 
 impl Shell {
+    /// A program or a request may get no answer, if it shared a process with others. It must then be asked again.
     pub async fn observe(&mut self, probes: &[Probe]) -> Result<Vec<(Probe, Observation)>, LinkError> {
         Ok(self.change_then_observe(&[], Duration::ZERO, probes).await?.1)
     }
@@ -37,60 +40,83 @@ impl Shell {
         takes: Duration,
         probes: &[Probe],
     ) -> Result<(Vec<Section>, Vec<(Probe, Observation)>), LinkError> {
-        let batches = batches(probes);
-        let scripts: Vec<String> = changes.iter().cloned().chain(batches.iter().map(Batch::script)).collect();
+        let batches = batches(probes, &self.unshared);
+        let scripts = batches.iter().map(|batch| batch.script(&self.marker));
+        let scripts: Vec<String> = changes.iter().cloned().chain(scripts).collect();
         let place = if changes.is_empty() { Place::Child } else { Place::Writer };
         let asked = Timestamp::now();
         let mut sections =
             self.exchange(place, &scripts, takes + probes.iter().map(deadline).sum::<Duration>()).await?;
-        let answers = sections.split_off(changes.len());
-        let observed = batches.iter().zip(answers).flat_map(|(batch, section)| {
-            batch.0.iter().map(|probe| (*probe).clone()).zip(batch.parse(&section, asked))
-        });
-        Ok((sections, observed.collect()))
+        let mut observed = Vec::new();
+        for (batch, section) in batches.iter().zip(sections.split_off(changes.len())) {
+            match batch.parse(&section, asked, &self.marker) {
+                Some(answers) => observed.extend(batch.0.iter().map(|probe| (*probe).clone()).zip(answers)),
+                None => self.unshared.push(discriminant(batch.0[0])),
+            }
+        }
+        Ok((sections, observed))
     }
 }
 
 fn deadline(probe: &Probe) -> Duration {
     match probe {
-        Probe::Run(command) | Probe::SharedRun(command) => command.timeout + Duration::from_secs(2),
+        Probe::Run(command) => command.timeout + Duration::from_secs(2),
         Probe::Http(request) => request.timeout,
         Probe::Digest(_) => Duration::from_secs(120),
         _ => Duration::ZERO,
     }
 }
 
-fn batches(probes: &[Probe]) -> Vec<Batch<'_>> {
-    let mut shared: [Vec<&Probe>; 4] = Default::default();
-    let mut alone = Vec::new();
+fn batches<'p>(probes: &'p [Probe], unshared: &[Discriminant<Probe>]) -> Vec<Batch<'p>> {
+    let mut of_kind: [Vec<&Probe>; 3] = Default::default();
+    let mut others: Vec<Batch> = Vec::new();
     for probe in probes {
         match probe {
-            Probe::Stat(_) => shared[0].push(probe),
-            Probe::Read(_) => shared[1].push(probe),
-            Probe::Unit(_) | Probe::InstalledUnit(_) => shared[2].push(probe),
-            Probe::SharedRun(_) => shared[3].push(probe),
-            _ => alone.push(Batch(vec![probe])),
+            Probe::Stat(_) => of_kind[0].push(probe),
+            Probe::Read(_) => of_kind[1].push(probe),
+            Probe::Unit(_) | Probe::UnitIf(..) => of_kind[2].push(probe),
+            _ => {
+                // Programs keep their order, which a playbook's queries may rely on.
+                let latest = others.iter_mut().rfind(|batch| discriminant(batch.0[0]) == discriminant(probe));
+                match latest.filter(|batch| !unshared.contains(&discriminant(probe)) && batch.has_room_for(probe)) {
+                    Some(batch) => batch.0.push(probe),
+                    None => others.push(Batch(vec![probe])),
+                }
+            }
         }
     }
-    let chunks = shared.iter().zip([CHUNK, READ_CHUNK, CHUNK, RUN_CHUNK]).flat_map(|(kind, size)| kind.chunks(size));
-    chunks.map(|chunk| Batch(chunk.to_vec())).chain(alone).collect()
+    let chunks = of_kind.iter().zip([CHUNK, READ_CHUNK, CHUNK]).flat_map(|(kind, size)| kind.chunks(size));
+    chunks.map(|chunk| Batch(chunk.to_vec())).chain(others).collect()
 }
 
 impl Batch<'_> {
     fn subjects(&self) -> Vec<&str> {
         let subjects = self.0.iter().filter_map(|probe| match probe {
             Probe::Stat(path) | Probe::Read(path) | Probe::Digest(path) | Probe::List(path) => Some(path.as_str()),
-            Probe::Unit(name) | Probe::InstalledUnit(name) => Some(name.as_str()),
+            Probe::Unit(name) | Probe::UnitIf(_, name) => Some(name.as_str()),
             _ => None,
         });
         subjects.collect()
     }
 
-    fn commands(&self) -> Vec<&Command> {
-        self.0.iter().filter_map(|probe| if let Probe::SharedRun(it) = probe { Some(&**it) } else { None }).collect()
+    fn has_room_for(&self, probe: &Probe) -> bool {
+        let fits = |other: &&Probe| match (other, probe) {
+            (Probe::Run(one), Probe::Run(other)) => shared::can_run_together(one, other),
+            (Probe::Http(one), Probe::Http(other)) => shared::can_fetch_together(one, other),
+            _ => false,
+        };
+        self.0.len() < SHARED_CHUNK && self.0.iter().all(fits)
     }
 
-    fn script(&self) -> String {
+    fn commands(&self) -> Vec<&Command> {
+        self.0.iter().filter_map(|probe| if let Probe::Run(it) = probe { Some(&**it) } else { None }).collect()
+    }
+
+    fn requests(&self) -> Vec<&Request> {
+        self.0.iter().filter_map(|probe| if let Probe::Http(it) = probe { Some(&**it) } else { None }).collect()
+    }
+
+    fn script(&self, marker: &str) -> String {
         let subjects = quote_all(self.subjects());
         match self.0[0] {
             Probe::Session => "rk_session".into(),
@@ -99,26 +125,35 @@ impl Batch<'_> {
             Probe::Read(_) => format!("rk_read {} {subjects}", limits::TEXT_FILE_BYTES + 1),
             Probe::Digest(_) => format!("rk_digest {subjects}"),
             Probe::List(_) => format!("rk_list {subjects}"),
-            Probe::Unit(_) | Probe::InstalledUnit(_) => {
-                let mark = |probe: &&Probe| if matches!(probe, Probe::Unit(_)) { "" } else { "?" };
-                let marked =
-                    self.0.iter().map(mark).zip(self.subjects()).map(|(mark, name)| quote(&[mark, name].concat()));
-                format!("rk_units {UNIT_PROPERTIES} {}", marked.collect::<Vec<_>>().join(" "))
+            Probe::Unit(_) | Probe::UnitIf(..) => {
+                let test = |probe: &&Probe| match probe {
+                    Probe::UnitIf(Sign::Installed, _) => "rk_is_installed",
+                    Probe::UnitIf(Sign::InUse, _) => "rk_is_in_use",
+                    _ => "true",
+                };
+                let pairs = self.0.iter().map(test).zip(self.subjects()).flat_map(<[&str; 2]>::from);
+                format!("rk_units {UNIT_PROPERTIES} {}", quote_all(pairs))
             }
-            Probe::SharedRun(_) => shared_script(&self.commands()),
+            Probe::Run(_) if self.0.len() > 1 => shared::run_script(&self.commands(), marker),
+            Probe::Http(_) if self.0.len() > 1 => shared::fetch_script(&self.requests(), marker),
             Probe::Run(command) => run_script(command),
             Probe::Http(request) => feed_curl(request, &format!("rk_http {}", limits::OUTPUT_BYTES)),
         }
     }
 
-    /// The last probes get no observation if a program before them had to be stopped. They are then asked again.
-    fn parse(&self, section: &Section, asked: Timestamp) -> Vec<Observation> {
+    fn parse(&self, section: &Section, asked: Timestamp, marker: &str) -> Option<Vec<Observation>> {
         let subjects = self.subjects();
+        let (ran, answered) = (|it| Observation::Output(Rc::new(it)), |it| Observation::Response(Rc::new(it)));
         let one = match self.0[0] {
-            Probe::Stat(_) => return entries(&subjects, section),
-            Probe::Read(_) => return contents(&subjects, section),
-            Probe::Unit(_) | Probe::InstalledUnit(_) => return units(&subjects, section),
-            Probe::SharedRun(_) => return shared_outputs(&self.commands(), section).into_iter().map(ran).collect(),
+            Probe::Stat(_) => return Some(entries(&subjects, section)),
+            Probe::Read(_) => return Some(contents(&subjects, section, marker)),
+            Probe::Unit(_) | Probe::UnitIf(..) => return Some(units(&subjects, section)),
+            Probe::Run(_) if self.0.len() > 1 => {
+                return Some(shared::outputs(&self.commands(), section)?.into_iter().map(ran).collect());
+            }
+            Probe::Http(_) if self.0.len() > 1 => {
+                return Some(shared::responses(&self.requests(), section)?.into_iter().map(answered).collect());
+            }
             Probe::Session => session(section).map(|session| Observation::Session(Rc::new(session))),
             Probe::Clock => clock(&section.text(0), asked).ok_or("cannot read the host's clock".into()),
             Probe::Digest(path) => section
@@ -127,16 +162,15 @@ impl Batch<'_> {
                 .map(|hash| Observation::Digest(hash.into()))
                 .ok_or(format!("cannot read {path}")),
             Probe::List(path) if !section.bytes(0).is_empty() => Err(format!("permission denied in {path}")),
-            Probe::List(_) => Ok(Observation::Names((1..section.0.len()).map(|field| section.text(field)).collect())),
-            Probe::Run(command) => Ok(ran(output(command, section))),
-            Probe::Http(_) => Ok(Observation::Response(Rc::new(response(section)))),
+            Probe::List(_) => {
+                let name = |field| crate::host::split(&section.text(field)).1.to_owned();
+                Ok(Observation::Names((1..section.0.len()).map(name).collect()))
+            }
+            Probe::Run(command) => output(command, section).map(ran),
+            Probe::Http(_) => Ok(answered(response(section))),
         };
-        vec![one.unwrap_or_else(Observation::Failed)]
+        Some(vec![one.unwrap_or_else(Observation::Failed)])
     }
-}
-
-fn ran(output: Result<Output, String>) -> Observation {
-    output.map_or_else(Observation::Failed, |output| Observation::Output(Rc::new(output)))
 }
 
 fn session(section: &Section) -> Result<Session, String> {
@@ -178,7 +212,6 @@ fn entries(paths: &[&str], section: &Section) -> Vec<Observation> {
     let found: HashMap<&[u8], (u32, Meta, u64)> = section
         .0
         .iter()
-        .skip(paths.len())
         .filter_map(|record| {
             let mut words = record.splitn(5, |&byte| byte == b' ');
             let mut number = |radix| u64::from_str_radix(std::str::from_utf8(words.next()?).ok()?, radix).ok();
@@ -186,11 +219,12 @@ fn entries(paths: &[&str], section: &Section) -> Vec<Observation> {
             Some((words.next()?, (mode >> 12, Meta { mode: mode & 0o7777, uid, gid }, len)))
         })
         .collect();
+    let remarks: Vec<&Vec<u8>> = section.0.iter().filter(|field| matches!(field.first(), Some(b'l' | b'x'))).collect();
     let entry = |(index, path): (usize, &&str)| {
-        let extra = section.bytes(index);
-        Observation::Entry(match (extra.strip_prefix(b"l"), found.get(path.as_bytes())) {
+        let remark = |kind| remarks.iter().find_map(|field| field.strip_prefix(format!("{kind}{index} ").as_bytes()));
+        Observation::Entry(match (remark('l'), found.get(path.as_bytes())) {
             // Without this, a host with no usable `stat` would look empty.
-            _ if !found.contains_key(b"/".as_slice()) => {
+            _ if !found.contains_key(b"/".as_slice()) && section.bytes(0) != b"none" => {
                 return Observation::Failed("the host's `stat -c` does not work".into());
             }
             (Some(target), _) => match std::str::from_utf8(target).ok().and_then(|text| text.strip_suffix('\n')) {
@@ -199,17 +233,20 @@ fn entries(paths: &[&str], section: &Section) -> Vec<Observation> {
             },
             (None, None) => Entry::Absent,
             (None, Some(&(0o10, meta, len))) => Entry::File { meta, len },
-            (None, Some(&(0o04, meta, _))) => Entry::Directory { meta, searchable: extra != b"x" },
+            (None, Some(&(0o04, meta, _))) => Entry::Directory { meta, searchable: remark('x').is_none() },
             (None, Some(_)) => Entry::Special,
         })
     };
     paths.iter().enumerate().map(entry).collect()
 }
 
-fn contents(paths: &[&str], section: &Section) -> Vec<Observation> {
+fn contents(paths: &[&str], section: &Section, marker: &str) -> Vec<Observation> {
     let (flags, stream) = (section.bytes(0), section.bytes(1));
-    let separator = stream.iter().position(|&byte| byte == 0).map(|nul| &stream[..=nul]);
-    let parts = separator.map(|separator| split(stream, separator)).unwrap_or_default();
+    // The separator comes twice at first, which shows its length.
+    let variable = format!("RKEFIX_SEPARATOR={marker}");
+    let marks: Vec<usize> = memmem::find_iter(stream, &variable).take(2).collect();
+    let separator = if let [first, second] = marks[..] { Some(stream.split_at(second - first)) } else { None };
+    let parts = separator.map(|(separator, rest)| split(rest, separator)).unwrap_or_default();
     let readable = flags.iter().filter(|&&flag| flag == b'y').count();
     let sound = section.bytes(2) == b"0" && parts.len() == readable + 2;
     let mut parts = parts.into_iter().skip(1);

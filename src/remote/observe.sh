@@ -49,8 +49,8 @@ rk_session() {
   [ ! -r /etc/machine-id ] || read -r rk_machine </etc/machine-id
   printf '%s\n' "$rk_uid" "$rk_gid" "$rk_state" "${HOME:-}" "$rk_machine"
   rk_field
-  # The process is looked for first, which costs no fork on a host that nobody holds.
-  if [ -r "$rk_locks/host.lock" ] && rk_read_lock "$rk_locks/host.lock"; then
+  # The process is looked for first, which costs no fork on a host that no other run holds.
+  if [ -r "$rk_locks/host.lock" ] && rk_read_lock "$rk_locks/host.lock" && [ "$rk_run" != "${rk_own_run:-}" ]; then
     { flock 8 && ! flock -n -x 6 && printf '%s %s' "$rk_run" "$rk_holder"; exec 6<&-; } 8<"$rk_locks/guard" 6<"$rk_locks/host.lock"
   fi
   for rk_path in "$rk_state"/owed/*; do
@@ -61,80 +61,96 @@ rk_session() {
   done
 }
 
-# One field per path for what stat cannot say, then one per path that exists, from a single stat.
+# These functions print as seldom as they can, because sshd sends a packet for each write.
+#
+# A field for each link and each folder that cannot be searched, which starts with `l` or `x` and the number of its path.
+# Then one for each path that exists, from a single stat.
 rk_stat() {
+  rk_number=0 rk_exists=''
   for rk_path; do
     if [ -L "$rk_path" ]; then
-      printf l
+      printf 'l%s ' $rk_number
       readlink "$rk_path"
+      rk_field
     elif [ -d "$rk_path" ] && [ ! -x "$rk_path" ]; then
-      printf x
+      printf 'x%s ' $rk_number
+      rk_field
     fi
-    rk_field
+    [ -n "$rk_exists" ] || { [ ! -e "$rk_path" ] && [ ! -L "$rk_path" ]; } || rk_exists=y
+    rk_number=$((rk_number + 1))
   done
+  [ -n "$rk_exists" ] || { printf none; return; }
   stat -c "%f %u %g %s %n
 rk-$rk_marker-f" / "$@"
 }
 
-# LIMIT PATH...: a letter per path, then the readable ones from a single head. Its own environment, which ends in the
+# LIMIT PATH...: a letter per path, then the readable ones from a single head. Its own environment, which holds the
 # marker, is the file that it prints between them; so this needs no fork per file and no disk.
 rk_read() {
-  rk_limit=$1
+  rk_limit=$1 rk_letters=''
   shift
   for rk_path; do
     shift
     if [ -f "$rk_path" ] && [ ! -L "$rk_path" ] && [ -r "$rk_path" ]; then
-      printf y
+      rk_letters=${rk_letters}y
       set -- "$@" "$rk_path" /proc/self/environ
     else
-      printf n
+      rk_letters=${rk_letters}n
     fi
   done
-  rk_field
-  [ $# = 0 ] || env -i "PATH=$PATH:/$rk_marker" head -q -c "$rk_limit" /proc/self/environ "$@"
-  rk_status=$?
-  rk_field
-  printf %s "$rk_status"
+  printf '%s\nrk-%s-f\n' "$rk_letters" "$rk_marker"
+  [ $# = 0 ] || RKEFIX_SEPARATOR=$rk_marker head -q -c "$rk_limit" /proc/self/environ /proc/self/environ "$@"
+  printf '\nrk-%s-f\n%s' "$rk_marker" $?
 }
 
-# Fails only for a service that has no file in any folder of systemd's and does not run. That is known without a process
-# from systemd 236 on, unless another `systemctl` comes first on PATH.
-rk_may_be_installed() {
+# These two tests of a service need no process. They also succeed where files cannot tell: before systemd 236, which
+# marks the units that run, and where another `systemctl` comes first on PATH.
+rk_is_in_use() {
   [ -d /run/systemd/units ] && [ ! -L "/run/systemd/units/invocation:$1" ] || return 0
-  for rk_path in /etc/systemd/system*/"$1" /run/systemd/system*/"$1" /run/systemd/generator*/"$1" \
-    /run/systemd/transient/"$1" /usr/local/lib/systemd/system/"$1" /usr/lib/systemd/system/"$1" /lib/systemd/system/"$1"; do
-    [ ! -e "$rk_path" ] && [ ! -L "$rk_path" ] || return 0
-  done
+  [ ! -L "/etc/systemd/system/multi-user.target.wants/$1" ] || return 0
   case ${rk_systemctl:=$(command -v systemctl)} in /usr/bin/* | /bin/* | /usr/sbin/* | /sbin/*) return 1 ;; esac
 }
 
-# PROPERTIES UNIT...: a letter per unit, then systemd's answer for those with `y`. A unit with a leading `?` is left out
-# if it is not installed, because systemd takes milliseconds to look for it.
+rk_is_installed() {
+  for rk_path in /etc/systemd/system /etc/systemd/system.attached /run/systemd/system /run/systemd/system.attached \
+    /run/systemd/transient /run/systemd/generator /run/systemd/generator.early /run/systemd/generator.late \
+    /usr/local/lib/systemd/system /usr/lib/systemd/system /lib/systemd/system; do
+    [ ! -e "$rk_path/$1" ] || return 0
+  done
+  rk_is_in_use "$1"
+}
+
+# PROPERTIES [TEST UNIT]...: a letter per unit, then systemd's answer for those that pass their test. systemd takes
+# milliseconds to look for a unit that it has not loaded.
 rk_units() {
-  rk_properties=$1
+  rk_properties=$1 rk_letters='' rk_test=''
   shift
   for rk_unit; do
     shift
-    if [ "$rk_unit" = "${rk_unit#\?}" ] || rk_may_be_installed "${rk_unit#\?}"; then
-      printf y
-      set -- "$@" "${rk_unit#\?}"
+    [ -n "$rk_test" ] || { rk_test=$rk_unit && continue; }
+    if "$rk_test" "$rk_unit"; then
+      rk_letters=${rk_letters}y
+      set -- "$@" "$rk_unit"
     else
-      printf n
+      rk_letters=${rk_letters}n
     fi
+    rk_test=''
   done
-  rk_field
+  printf '%s\nrk-%s-f\n' "$rk_letters" "$rk_marker"
   [ $# = 0 ] || TZ=UTC timeout 30 systemctl show -p "$rk_properties" "$@" 2>&1
 }
 
 rk_digest() { [ -f "$1" ] && sha256sum <"$1"; }
 
+# A pattern that fits nothing stays as it is.
+rk_print_paths() { { [ $# = 1 ] && [ ! -e "$1" ] && [ ! -L "$1" ]; } || printf "\\nrk-$rk_marker-f\\n%s" "$@"; }
+
 rk_list() {
-  [ -d "$1" ] && [ ! -r "$1" ] && printf denied
-  for rk_path in "$1"/* "$1"/.[!.]* "$1"/..?*; do
-    [ -e "$rk_path" ] || [ -L "$rk_path" ] || continue
-    rk_field
-    printf %s "${rk_path##*/}"
-  done
+  [ -d "$1" ] || return 0
+  [ -r "$1" ] || printf denied
+  rk_print_paths "$1"/*
+  rk_print_paths "$1"/.[!.]*
+  rk_print_paths "$1"/..?*
 }
 
 # Runs in a session of its own, so that the deadline reaches every child. Arguments: the marker, the output limit, a
@@ -178,4 +194,10 @@ rk_http() {
   { rk_said=$({ curl -q -sS -g -K - -w "\\nrk-$rk_marker-f\\n%{http_code}" | head -c "$1" >&3; } 2>&1); } 3>&1
   rk_field
   printf %s "$rk_said"
+}
+
+# The same for several requests, whose options say what to print after each.
+rk_http_many() {
+  { rk_said=$({ curl -q -K - | head -c "$1" >&3; } 2>&1); } 3>&1
+  printf '\nrk-%s-f\n%s' "$rk_marker" "$rk_said"
 }

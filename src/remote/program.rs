@@ -7,15 +7,12 @@ use crate::base::limits;
 use crate::base::shell::{print_bytes, quote, quote_all};
 use crate::host::{Command, Ending, Output, Program, Request, Response, Route, Trust};
 
-/// Starts the field that ends one program's part of a shared run.
-const EXITED: &str = "exited ";
-
 pub fn run_script(command: &Command) -> String {
     let feed = command.stdin.as_ref().map(|bytes| print_bytes(bytes) + " | ").unwrap_or_default();
-    feed + &supervised("", &text_of(command), command.timeout)
+    feed + &supervised(&text_of(command), command.timeout)
 }
 
-fn text_of(command: &Command) -> String {
+pub fn text_of(command: &Command) -> String {
     let exports = command.env.iter().map(|(name, value)| format!("export {}\n", quote(&format!("{name}={value}"))));
     exports.collect::<String>()
         + &match &command.program {
@@ -24,43 +21,13 @@ fn text_of(command: &Command) -> String {
         }
 }
 
-/// `prefix` is shell text for the start of the script, which the host expands.
-fn supervised(prefix: &str, script: &str, timeout: Duration) -> String {
+pub fn supervised(script: &str, timeout: Duration) -> String {
     // Linux passes no longer string to a program, and no shell keeps a NUL.
     if script.contains('\0') || script.len() > 120_000 {
         return "printf refused".into();
     }
     let seconds = timeout.as_millis().div_ceil(1000).max(1);
-    format!("rk_run {seconds} {} {prefix}{}", limits::OUTPUT_BYTES + 1, quote(script))
-}
-
-/// Runs the commands in turn. Each gives three fields: stdout, stderr and its status.
-pub fn shared_script(commands: &[&Command]) -> String {
-    let end = format!(r#"printf '\nrk-%s-f\n%s' $m "$e" $m "{EXITED}$?" $m ''"#);
-    let one = |command: &&Command| format!("e=$({{ {}\n}} 2>&1 >&3 3>&-)\n{end}\n", text_of(command));
-    let timeout = commands.iter().map(|command| command.timeout).max().unwrap_or_default();
-    supervised(r#""m=$rk_marker; ""#, &format!("exec 3>&1\n{}", commands.iter().map(one).collect::<String>()), timeout)
-}
-
-/// The outputs of the commands that ended, and that of the one that was stopped, if it is to blame.
-pub fn shared_outputs(commands: &[&Command], section: &Section) -> Vec<Result<Output, String>> {
-    let ended = |at: usize| {
-        let code = section.text(3 * at + 2).strip_prefix(EXITED)?.parse().ok()?;
-        Some(Ok(Output {
-            ending: Ending::Exited(code),
-            stdout: section.text(3 * at),
-            stderr: section.text(3 * at + 1),
-        }))
-    };
-    let mut outputs: Vec<_> = (0..commands.len()).map_while(ended).collect();
-    if let Some(stopped) = commands.get(outputs.len()) {
-        let rest = output(stopped, &Section(section.0[3 * outputs.len()..].to_vec()));
-        // The limit on output counts those before it too.
-        if outputs.is_empty() || rest.as_ref().is_ok_and(|rest| matches!(rest.ending, Ending::TimedOut(_))) {
-            outputs.push(rest);
-        }
-    }
-    outputs
+    format!("rk_run {seconds} {} {}", limits::OUTPUT_BYTES + 1, quote(script))
 }
 
 pub fn output(command: &Command, section: &Section) -> Result<Output, String> {
@@ -81,14 +48,18 @@ pub fn output(command: &Command, section: &Section) -> Result<Output, String> {
 
 /// Runs `curl`, which must read its options from stdin, for a request.
 pub fn feed_curl(request: &Request, curl: &str) -> String {
-    let fed = format!("{} | {curl}", print_bytes(curl_options(request).as_bytes()));
+    with_ca(request, format!("{} | {curl}", print_bytes(curl_options(request).as_bytes())))
+}
+
+/// Gives a run of curl the pipe from which it reads the request's CA, if that has one.
+pub fn with_ca(request: &Request, fed: String) -> String {
     match &request.trust {
         Trust::CaPem(pem) => format!("{} | {{ {fed}; }} 5<&0", print_bytes(pem)),
         _ => fed,
     }
 }
 
-fn curl_options(request: &Request) -> String {
+pub fn curl_options(request: &Request) -> String {
     let mut options = vec![("url", request.url.clone()), ("max-time", request.timeout.as_secs().max(1).to_string())];
     options.extend(request.headers.iter().map(|header| ("header", header.clone())));
     options.extend(

@@ -1,7 +1,7 @@
 //! One long-lived `sh`: requests go to its stdin, and framed replies come from its stdout.
 
 use std::cell::Cell;
-use std::collections::BTreeSet;
+use std::mem::Discriminant;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -13,11 +13,15 @@ use super::program::feed_curl;
 use super::reply::{self, ReadError, Section};
 use super::{LinkError, Outcome, Receiver, Source};
 use crate::base::shell::quote;
+use crate::host::Probe;
 
 /// Time that any exchange may take on top of the deadlines of what it runs.
 const REPLY_TIMEOUT: Duration = Duration::from_secs(60);
 /// How often a shell that holds a lock hears from rkefix.
 const HEARTBEAT: Duration = Duration::from_secs(5);
+
+/// A lock is free once the shell and each child that has it have done this.
+pub const UNLOCK: &str = "exec 7>&- 9>&-";
 
 const SEND_FILE: &str = r#"{ rk_size=$(wc -c <"$rk_file") && head -c $((rk_size)) "$rk_file" | base64 &&
 head -c $((rk_size)) "$rk_file" | sha256sum; } 2>&1 >&3"#;
@@ -39,15 +43,16 @@ pub enum Place {
 
 pub struct Shell {
     pub host: String,
-    marker: String,
+    pub marker: String,
     input: Rc<Mutex<Writer>>,
     output: Reader,
     channel: Channel,
     /// Function definitions that go ahead of the next request.
     preamble: String,
-    /// The descriptors on which a lock has been asked for.
-    pub lock_files: BTreeSet<u8>,
+    pub can_lock: bool,
     pub can_write: bool,
+    /// The kinds of probe that have failed to share a process on this host.
+    pub unshared: Vec<Discriminant<Probe>>,
     heartbeat: Option<tokio::task::JoinHandle<()>>,
     /// Whether the shell has ever answered; until then a failure is the login's or sudo's.
     answered: Cell<bool>,
@@ -62,8 +67,9 @@ impl Shell {
             input: Rc::new(Mutex::new(input)),
             output,
             channel,
-            lock_files: BTreeSet::new(),
+            can_lock: false,
             can_write: false,
+            unshared: Vec::new(),
             heartbeat: None,
             answered: Cell::new(false),
         };
@@ -127,16 +133,16 @@ impl Shell {
     }
 
     fn request(&mut self, place: Place, parts: &[String]) -> String {
-        let ending = match place {
-            _ if self.heartbeat.is_none() => "",
-            Place::Shell => "",
-            Place::Writer => " &",
-            Place::Child => " 7>&- 9>&- &",
+        let (last, ending) = match place {
+            _ if self.heartbeat.is_none() => ("", ""),
+            Place::Shell => ("", ""),
+            Place::Writer => (UNLOCK, " &"),
+            Place::Child => ("", " 7>&- 9>&- &"),
         };
         let body: String = parts.iter().map(|part| format!("{part}\nrk_section\n")).collect();
         // The outer braces keep a request that is cut short from running at all.
         let request = format!(
-            "{{\n{}{{\nrk_section\n{body}rk_end\n}} </dev/null{ending}\n}}\n",
+            "{{\n{}{{\nrk_section\n{body}{last}\nrk_end\n}} </dev/null{ending}\n}}\n",
             std::mem::take(&mut self.preamble)
         );
         tracing::debug!(host = self.host, parts = parts.len(), bytes = request.len(), "exchange");
@@ -183,9 +189,7 @@ impl Shell {
     /// Ends the shell and waits for it, so that its locks are free when this returns.
     pub async fn close(mut self) {
         if self.heartbeat.is_some() {
-            // Closing them is not enough, because the child that gave the last reply may still have them open.
-            let unlock = self.lock_files.iter().map(|fd| format!("flock -u {fd}\n")).collect();
-            let _ = self.exchange(Place::Shell, &[unlock], Duration::ZERO).await;
+            let _ = self.exchange(Place::Shell, &[UNLOCK.into()], Duration::ZERO).await;
         }
         *self.input.lock().await = Box::new(tokio::io::sink());
         self.channel.close().await;

@@ -20,7 +20,7 @@ pub struct Gatherer {
 
 impl Gatherer {
     pub async fn gather(&self, fleet: &Fleet, id: HostId) -> Result<Evidence, HostError> {
-        let mut evidence = fleet.query(id, Evidence::gather).await?;
+        let mut evidence = fleet.survey(id, Evidence::gather).await?;
         let facts = &evidence.own.facts;
         facts.secret_texts().for_each(|text| drop(fleet.events.redactor.mask(&text)));
         let cluster = facts.node.as_ref().and_then(|node| node.cluster.clone());

@@ -86,7 +86,11 @@ pub async fn run(arguments: &Arguments, console: &Console) -> Outcome {
 }
 
 fn read_node(view: &View) -> Result<Option<NodeStatus>, Halt> {
-    let (now, Some(node)) = (view.now(), Node::detect(view)?) else { return Ok(None) };
+    let (_, node) = (view.now(), Node::detect_expecting(view, |node| drop(status_of(view, Rc::new(node.clone())))));
+    node?.map(|node| status_of(view, node)).transpose()
+}
+
+fn status_of(view: &View, node: Rc<Node>) -> Result<NodeStatus, Halt> {
     let usual: Vec<Check> = Check::ALL.into_iter().filter(|check| *check != Check::Calico).collect();
     let (outcomes, found) = (checks::run(view, &node, &usual), certificates(view, &node));
     let (release, balancer) = (node.running_release(view), read_balancer(view, &node));
@@ -95,11 +99,11 @@ fn read_node(view: &View) -> Result<Option<NodeStatus>, Halt> {
     let mut problems: Vec<_> = failing.collect();
     let in_use = found?.into_iter().filter(|found| !matches!(found.owner, Owner::Legacy | Owner::Leftover));
     let next = in_use.filter_map(|found| Some((found.certificate.ok()?.not_after, found.place))).min();
-    let now = now?;
+    let now = view.now()?;
     problems.extend(
         next.iter().filter(|(end, _)| *end < now).map(|(_, place)| ("certificates", format!("{place} has expired"))),
     );
-    Ok(Some(NodeStatus { node, release, balancer, problems, next_expiry: next.map(|(end, _)| end) }))
+    Ok(NodeStatus { node, release, balancer, problems, next_expiry: next.map(|(end, _)| end) })
 }
 
 /// The clusters of these nodes that have etcd, with their servers outside `--limit` too.

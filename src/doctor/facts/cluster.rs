@@ -144,8 +144,8 @@ impl ClusterFacts {
                 let kubectl = Kubectl::new(view, None, Some(&pod.namespace))?;
                 let read =
                     |previous| kubectl.command(["logs", "--timestamps", "--tail=200", previous, "--", &pod.name]);
-                logs.add(&pod.name, super::stdout(view, &read("--previous=true")), None, &Gaps::default());
-                whole &= logs.add(&pod.name, super::stdout(view, &read("--previous=false")), None, gaps);
+                logs.add(view, &pod.name, &read("--previous=true"), None, &Gaps::default());
+                whole &= logs.add(view, &pod.name, &read("--previous=false"), None, gaps);
             }
         }
         Ok((Self { lacks_logs: !whole, ..facts }, logs))

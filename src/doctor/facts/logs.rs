@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Gaps, NodeFacts, Workload, stdout_shared};
+use super::{Gaps, NodeFacts, Workload};
 use crate::doctor::log::{Digest, Scanner};
 use crate::host::{Command, Halt, View, join};
 use crate::logs::Calendar;
@@ -35,20 +35,19 @@ impl Logs {
     pub fn of_node(view: &View, facts: &NodeFacts, gaps: &Gaps) -> Self {
         let mut logs = Self::default();
         let journal = |unit: &str| {
-            let words = ["journalctl", "--unit", unit, JOURNAL_LINES, "--output=short-unix", "--no-pager", "--quiet"];
-            stdout_shared(view, &Command::argv(words))
+            Command::argv(["journalctl", "--unit", unit, JOURNAL_LINES, "--output=short-unix", "--no-pager", "--quiet"])
         };
         if facts.units.get("rancher-system-agent").is_some_and(|unit| unit.exists()) {
             // It exits at every failure, so once it has stayed up, its earlier runs say nothing. systemd reports the
             // last of them in the second in which the new one starts.
             let since = facts.agent.up_since.and_then(|time| time.checked_add(SignedDuration::from_secs(1)).ok());
-            logs.add("rancher-system-agent", journal("rancher-system-agent"), since, gaps);
+            logs.add(view, "rancher-system-agent", &journal("rancher-system-agent"), since, gaps);
         }
         let Some(node) = &facts.node else { return logs };
         // In a crash loop, the latest start may not have come to its error yet.
         let looping = facts.unit.restarts > 0 && !facts.unit.is_active();
         let since = facts.started.and_then(|time| time.checked_sub(SignedDuration::from_mins(looping.into())).ok());
-        logs.add(&node.unit, journal(&node.unit), since, gaps);
+        logs.add(view, &node.unit, &journal(&node.unit), since, gaps);
         for (path, bytes) in
             [("agent/containerd/containerd.log", CONTAINERD_BYTES), ("agent/logs/kubelet.log", KUBELET_BYTES)]
         {
@@ -76,17 +75,18 @@ impl Logs {
     /// Returns whether the log could be read.
     pub(super) fn add(
         &mut self,
+        view: &View,
         name: &str,
-        read: Result<String, Halt>,
+        read: &Command,
         since: Option<Timestamp>,
         gaps: &Gaps,
     ) -> bool {
-        let text = gaps.attempt(&format!("the log {name}"), read.map(Some));
+        let text = gaps.attempt(&format!("the log {name}"), super::stdout(view, read).map(Some));
         text.map(|text| self.0.push(Log { name: name.to_owned(), text, since })).is_some()
     }
 
     fn add_file(&mut self, view: &View, name: &str, path: &str, bytes: usize, since: Option<Timestamp>, gaps: &Gaps) {
-        if self.add(name, stdout_shared(view, &Command::argv(["tail", "-c", &bytes.to_string(), path])), since, gaps)
+        if self.add(view, name, &Command::argv(["tail", "-c", &bytes.to_string(), path]), since, gaps)
             && let Some(log) = self.0.last_mut()
             && log.text.len() >= bytes
         {

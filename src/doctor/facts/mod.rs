@@ -16,6 +16,7 @@ mod resolver;
 mod snapshots;
 
 use std::cell::RefCell;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -67,9 +68,11 @@ pub struct EndpointCheck {
 }
 
 impl EndpointCheck {
+    const TIMEOUT: Duration = Duration::from_secs(4);
+
     /// This only tests whether the address answers, so it verifies no certificate and sends no secret.
     fn test(view: &View, url: String, route: Route) -> Result<Self, Halt> {
-        let (timeout, way) = (std::time::Duration::from_secs(4), route.mention());
+        let (timeout, way) = (Self::TIMEOUT, route.mention());
         let response = view.http(&Request { timeout, route, ..Request::get(&url, Trust::Unverified) })?;
         // With plain HTTP, these may be the proxy's own answers.
         let is_proxys = |status| !way.is_empty() && url.starts_with("http:") && matches!(status, 403 | 407 | 500..);
@@ -83,8 +86,4 @@ impl EndpointCheck {
 
 fn stdout(view: &View, command: &Command) -> Result<String, Halt> {
     Ok(view.inspect(command)?.require(&[0])?.stdout.clone())
-}
-
-fn stdout_shared(view: &View, command: &Command) -> Result<String, Halt> {
-    Ok(view.inspect_shared(command)?.require(&[0])?.stdout.clone())
 }

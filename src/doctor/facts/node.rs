@@ -11,7 +11,7 @@ use super::probes::{self, Etcd, Probe};
 use super::{AgentFacts, EndpointCheck, Gaps, PodResolver, Registries, Snapshots, stdout};
 use crate::base::scalar::UnitName;
 use crate::doctor::wording::Values;
-use crate::host::{Command, Halt, Route, Unit, View};
+use crate::host::{Command, Halt, Route, Sign, Unit, View};
 use crate::logs::Calendar;
 use crate::node::etcd::ServerState;
 use crate::node::survey::{self, Found};
@@ -29,8 +29,6 @@ const FILES: &[&str] = &[
     "/proc/sys/net/ipv4/ip_forward",
     "/proc/sys/fs/inotify/max_user_instances",
 ];
-const KUBELET_DIR: &str = "/var/lib/kubelet";
-const USUAL_CONTAINERD_DIR: &str = "/var/lib/rancher/rke2/agent/containerd";
 const UNITS: &[&str] = &["rancher-system-agent", "firewalld", "nm-cloud-setup", "NetworkManager"];
 
 #[derive(Default, Serialize, Deserialize)]
@@ -116,7 +114,7 @@ impl NodeFacts {
         }
         let units: Vec<_> = UNITS
             .iter()
-            .map(|&name| view.unit_if_installed(&UnitName::service(name)).map(|unit| (name.to_owned(), unit)))
+            .map(|&name| view.unit_if(Sign::Installed, &UnitName::service(name)).map(|unit| (name.to_owned(), unit)))
             .collect();
         facts.units = gaps.attempt("systemd's units", units.into_iter().collect());
         if let Some(agent) = facts.units.get("rancher-system-agent") {
@@ -126,13 +124,11 @@ impl NodeFacts {
             (facts.agent, facts.rancher) = AgentFacts::read(view, &agent, gaps);
             facts.files.extend(gaps.attempt(CATTLE_ID, agent.id(view)).map(|id| (CATTLE_ID.to_owned(), id)));
         }
-        // Asked for now, so that the disks can be measured together with the reading of the logs.
-        Filesystem::expect_table(view);
-        let _ = [KUBELET_DIR, USUAL_CONTAINERD_DIR].map(|path| view.resolve(path));
-        let (skew, node) = (view.clock_skew(), Node::detect(view));
+        let read_ahead = |node: &Node| Self::default().add_node(view, node, &Gaps::default());
+        let (skew, node) = (view.clock_skew(), Node::detect_expecting(view, read_ahead));
         (facts.skew, facts.now) = (skew?, view.now()?);
         let node = node?;
-        let zone = gaps.attempt("the time zone", super::stdout_shared(view, &Command::argv(["date", "+%z"])));
+        let zone = gaps.attempt("the time zone", stdout(view, &Command::argv(["date", "+%z"])));
         let hours_and_minutes: i32 = zone.trim().parse().unwrap_or(0);
         facts.utc_offset = (hours_and_minutes / 100 % 24) * 3600 + hours_and_minutes % 100 * 60;
         if let Some(node) = node {
@@ -251,7 +247,7 @@ impl NodeFacts {
 }
 
 fn disks(view: &View, node: &Node) -> Result<Vec<(String, Space)>, Halt> {
-    let holding = Filesystem::holding(view, &[&node.data_dir, &node.data("agent/containerd"), KUBELET_DIR])?;
+    let holding = Filesystem::holding(view, &[&node.data_dir, &node.data("agent/containerd"), "/var/lib/kubelet"])?;
     let spaces: Vec<_> = holding.iter().map(|disk| Ok((disk.mount_point.clone(), disk.space(view)?))).collect();
     spaces.into_iter().collect()
 }

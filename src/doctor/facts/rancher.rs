@@ -40,10 +40,19 @@ impl AgentFacts {
         };
         let Some(proxy) = gaps.attempt("the way to Rancher", agent.proxy(view).map(Some)) else { return (facts, None) };
         let server = Server { view, url: &stored.server, route: proxy.route(&stored.server) };
-        let way = EndpointCheck::test(view, server.request("/ping", Trust::Unverified).url, server.route.clone());
+        let (url, route) = (server.request("/ping", Trust::Unverified).url, server.route.clone());
+        // A Rancher that accepts the agent at once need not be asked whether it can be reached.
+        let (way, accepted) = match Registration::test_within(view, agent, &stored, EndpointCheck::TIMEOUT) {
+            Err(Halt::NeedsProbes) => return (facts, None),
+            Ok(it @ Registration::Accepted(_)) => {
+                (Ok(EndpointCheck { url, way: route.mention(), failure: None }), Some(it))
+            }
+            _ => (EndpointCheck::test(view, url, route), None),
+        };
         let way = gaps.attempt("the way to Rancher", way.map(Some));
         if way.as_ref().is_some_and(|way| way.failure.is_none()) {
-            facts.registration = gaps.attempt("the agent's credentials", Registration::test(view, agent, &stored));
+            let registration = accepted.map_or_else(|| Registration::test(view, agent, &stored), Ok);
+            facts.registration = gaps.attempt("the agent's credentials", registration);
             let has_stopgap = !lowered_trust.is_empty() || watchdog == Some(Watchdog::Running);
             if has_stopgap && gaps.attempt("Rancher's cacerts setting", is_sound(&server)) {
                 facts.needless_trust = lowered_trust;

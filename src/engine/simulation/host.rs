@@ -105,12 +105,10 @@ impl Shell {
             Probe::Read(path) => Observation::Bytes(files.get(path).cloned().unwrap_or_default()),
             Probe::Digest(path) => Observation::Digest(sha256_hex(&files.get(path).cloned().unwrap_or_default())),
             Probe::List(path) => Observation::Names(below(path).map(String::from).collect()),
-            Probe::Unit(name) | Probe::InstalledUnit(name) => {
+            Probe::Unit(name) | Probe::UnitIf(_, name) => {
                 Observation::Unit(Rc::new(replies::unit(&world.machines[self.at], name)))
             }
-            Probe::Run(command) | Probe::SharedRun(command) => {
-                Observation::Output(Rc::new(replies::inspect(&world, self.at, command)))
-            }
+            Probe::Run(command) => Observation::Output(Rc::new(replies::inspect(&world, self.at, command))),
             Probe::Http(request) => Observation::Response(Rc::new(replies::http(world.advance(), self.at, request)?)),
         })
     }

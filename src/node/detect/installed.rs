@@ -1,7 +1,7 @@
 //! The units of a host that would make it a node.
 
 use crate::base::scalar::UnitName;
-use crate::host::{Halt, Unit, View};
+use crate::host::{Halt, Sign, Unit, View};
 use crate::node::distribution::{Distribution, NAMED_UNITS_FOLDER, Role, USUAL_UNITS, may_run_node};
 
 pub struct Installed {
@@ -13,8 +13,8 @@ pub struct Installed {
 
 impl Installed {
     /// One of the usual units counts even where systemd lacks it or cannot be asked, since its files may be there.
-    pub fn read(view: &View, name: UnitName) -> Result<Option<Self>, Halt> {
-        let unit = match view.unit_if_installed(&name) {
+    pub fn read(view: &View, sign: Sign, name: UnitName) -> Result<Option<Self>, Halt> {
+        let unit = match view.unit_if(sign, &name) {
             Err(Halt::Failed(_)) => Unit::default(),
             other => other?,
         };
@@ -30,7 +30,8 @@ impl Installed {
         };
         let is_usual = |name: &UnitName| USUAL_UNITS.iter().any(|(usual, ..)| UnitName::service(usual) == *name);
         let names = files.iter().filter(|file| may_run_node(file)).filter_map(|file| file.parse().ok());
-        let read: Vec<_> = names.filter(|name| !is_usual(name)).map(|name| Self::read(view, name)).collect();
+        let read: Vec<_> =
+            names.filter(|name| !is_usual(name)).map(|name| Self::read(view, Sign::Installed, name)).collect();
         read.into_iter().filter_map(Result::transpose).collect()
     }
 

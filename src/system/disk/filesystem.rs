@@ -38,18 +38,11 @@ impl Space {
     }
 }
 
-const MOUNTS: &str = "/proc/1/mountinfo";
-
 impl Filesystem {
-    /// Asks ahead for what [`Self::holding`] reads.
-    pub fn expect_table(view: &View) {
-        let _ = view.read(MOUNTS);
-    }
-
     /// One for each device, however many of the paths it holds. A path need not exist yet.
     pub fn holding(view: &View, paths: &[&str]) -> Result<Vec<Self>, Halt> {
         let resolved: Vec<_> = paths.iter().map(|path| view.resolve(path)).collect();
-        let table = view.read_text(MOUNTS)?.unwrap_or_default();
+        let table = view.read_text("/proc/1/mountinfo")?.unwrap_or_default();
         let mounts: Vec<Self> = table.lines().filter_map(Self::parse).collect();
         let mut found: Vec<Self> = Vec::new();
         for path in resolved {
@@ -101,7 +94,7 @@ impl Filesystem {
     }
 
     pub fn space(&self, view: &View) -> Result<Space, Halt> {
-        let output = view.inspect_shared(&Command::argv(["stat", "-f", "-c", "%S %b %a %c %d", &self.mount_point]))?;
+        let output = view.inspect(&Command::argv(["stat", "-f", "-c", "%S %b %a %c %d", &self.mount_point]))?;
         match output
             .require(&[0])?
             .stdout
