@@ -19,7 +19,8 @@ pub enum Probe {
     Digest(String),
     List(String),
     Unit(UnitName),
-    /// The same for a service that most hosts lack. Without the sign, systemd is not asked and it counts as not found.
+    /// The same for a service that most hosts lack. Without the sign, systemd is not asked, and the answer
+    /// says only whether it is installed.
     UnitIf(Sign, UnitName),
     Run(Rc<Command>),
     Http(Rc<Request>),
@@ -118,9 +119,12 @@ pub struct Unit {
 }
 
 impl Unit {
-    /// As systemd describes a unit that it does not have.
-    pub fn not_found(name: &str) -> Self {
-        let [id, load_state, active_state, sub_state] = [name, "not-found", "inactive", "dead"].map(String::from);
+    /// The load state of a unit that is installed, and about which systemd has not been asked.
+    pub const STUB: &str = "stub";
+
+    /// One that does not run.
+    pub fn unloaded(name: &str, load_state: &str) -> Self {
+        let [id, load_state, active_state, sub_state] = [name, load_state, "inactive", "dead"].map(String::from);
         Self { id, load_state, active_state, sub_state, ..Self::default() }
     }
 

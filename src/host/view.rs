@@ -200,6 +200,7 @@ impl View {
         for (probe, answer) in answers {
             if let (Probe::UnitIf(_, name), Observation::Unit(unit)) = (&probe, &answer)
                 && unit.exists()
+                && unit.load_state != Unit::STUB
             {
                 self.observed.insert(Probe::Unit(name.clone()), answer.clone());
             }

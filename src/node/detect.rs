@@ -107,17 +107,14 @@ impl Node {
 
     /// The tarball ships both units, so the one that runs or is enabled decides. Failing that, the files do.
     fn discover(view: &View) -> Result<Option<Self>, Halt> {
-        let usual = |sign| -> Result<Vec<Installed>, Halt> {
-            let read = USUAL_UNITS.map(|(name, ..)| Installed::read(view, sign, UnitName::service(name)));
-            read.into_iter().filter_map(Result::transpose).collect()
-        };
+        let usual = USUAL_UNITS.map(|(name, ..)| Installed::read(view, Sign::InUse, UnitName::service(name)));
         usual::expect_files(view);
-        let mut units = usual(Sign::InUse)?;
+        let mut units: Vec<Installed> = usual.into_iter().filter_map(Result::transpose).collect::<Result<_, _>>()?;
         if !units.iter().any(Installed::runs) {
-            let (usual, named) = (usual(Sign::Installed), Installed::named(view));
-            units = usual?;
-            let runs = units.iter().any(Installed::runs);
-            units.extend(named?.into_iter().filter(|_| !runs));
+            let (idle, named): (Vec<_>, _) =
+                (units.into_iter().map(|it| it.in_full(view)).collect(), Installed::named(view));
+            units = idle.into_iter().filter_map(Result::transpose).collect::<Result<_, _>>()?;
+            units.extend(named?);
         }
         let running = units.iter().find(|it| it.runs());
         if let Some(installed) = running.or_else(|| units.iter().find(|it| it.unit.is_enabled())) {

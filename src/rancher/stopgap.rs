@@ -18,6 +18,7 @@ pub fn lowered_trust(view: &View, agent: &SystemAgent) -> Result<Vec<String>, Ha
         return Ok(Vec::new());
     }
     let (is_ours, defaults) = (view.exists(STAGED_INSTALLER), view.read_text(AGENT_DEFAULTS));
+    let _ = TrustStore::KINDS.map(|store| view.exists(&store.anchor(ANCHOR)));
     let anchor = match TrustStore::find(view)?.map(|store| store.anchor(ANCHOR)) {
         Some(path) => view.exists(&path)?.then_some(path),
         None => None,

@@ -13,7 +13,7 @@ use super::reply::{Section, split};
 use super::shell::{Place, Shell};
 use super::{LinkError, shared};
 use crate::base::limits;
-use crate::base::shell::quote_all;
+use crate::base::shell::{quote, quote_all};
 use crate::host::{Command, Entry, Meta, Observation, Probe, Request, Session, Sign, Unit, systemd_time};
 
 /// Paths per fork. The shell's argument handling is quadratic.
@@ -43,7 +43,12 @@ impl Shell {
         let batches = batches(probes, &self.unshared);
         let scripts = batches.iter().map(|batch| batch.script(&self.marker));
         let scripts: Vec<String> = changes.iter().cloned().chain(scripts).collect();
-        let place = if changes.is_empty() { Place::Child } else { Place::Writer };
+        let place = match (changes, probes) {
+            // It cannot take long, so it is not worth a fork.
+            ([], [Probe::Session]) => Place::Shell,
+            ([], _) => Place::Child,
+            _ => Place::Writer,
+        };
         let asked = Timestamp::now();
         let mut sections =
             self.exchange(place, &scripts, takes + probes.iter().map(deadline).sum::<Duration>()).await?;
@@ -126,13 +131,14 @@ impl Batch<'_> {
             Probe::Digest(_) => format!("rk_digest {subjects}"),
             Probe::List(_) => format!("rk_list {subjects}"),
             Probe::Unit(_) | Probe::UnitIf(..) => {
-                let test = |probe: &&Probe| match probe {
-                    Probe::UnitIf(Sign::Installed, _) => "rk_is_installed",
-                    Probe::UnitIf(Sign::InUse, _) => "rk_is_in_use",
-                    _ => "true",
+                let letters = |probe: &&Probe| match probe {
+                    Probe::UnitIf(Sign::InUse, _) => "y",
+                    Probe::UnitIf(Sign::Installed, _) => "yi",
+                    _ => "yin",
                 };
-                let pairs = self.0.iter().map(test).zip(self.subjects()).flat_map(<[&str; 2]>::from);
-                format!("rk_units {UNIT_PROPERTIES} {}", quote_all(pairs))
+                let units = self.0.iter().map(letters).zip(self.subjects());
+                let units: Vec<String> = units.map(|(letters, name)| quote(&format!("{letters}:{name}"))).collect();
+                format!("rk_units {UNIT_PROPERTIES} {}", units.join(" "))
             }
             Probe::Run(_) if self.0.len() > 1 => shared::run_script(&self.commands(), marker),
             Probe::Http(_) if self.0.len() > 1 => shared::fetch_script(&self.requests(), marker),
@@ -272,7 +278,9 @@ fn units(names: &[&str], section: &Section) -> Vec<Observation> {
     let mut blocks = blocks.into_iter();
     let described = |(name, flag): (&&str, &u8)| {
         let block = if *flag == b'y' { blocks.next() } else { None };
-        Observation::Unit(Rc::new(block.map_or_else(|| Unit::not_found(name), unit)))
+        Observation::Unit(Rc::new(
+            block.map_or_else(|| Unit::unloaded(name, if *flag == b'i' { Unit::STUB } else { "not-found" }), unit),
+        ))
     };
     names.iter().zip(flags).map(described).collect()
 }

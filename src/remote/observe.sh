@@ -6,7 +6,9 @@
 # lists processes cannot forge one.
 rk_field() { printf '\nrk-%s-f\n' "$rk_marker"; }
 rk_section() { printf '\nrk-%s-s\n' "$rk_marker"; }
-rk_end() { printf '\nrk-%s-e\n' "$rk_marker"; }
+# It ends the last section too. Separators are printed together with their neighbours wherever that is easy, because sshd
+# sends a packet for each write.
+rk_end() { printf '\nrk-%s-s\n\nrk-%s-e\n' "$rk_marker" "$rk_marker"; }
 
 LC_ALL=C
 PATH=$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
@@ -47,8 +49,7 @@ rk_read_lock() {
 rk_session() {
   rk_machine=''
   [ ! -r /etc/machine-id ] || read -r rk_machine </etc/machine-id
-  printf '%s\n' "$rk_uid" "$rk_gid" "$rk_state" "${HOME:-}" "$rk_machine"
-  rk_field
+  printf '%s\n' "$rk_uid" "$rk_gid" "$rk_state" "${HOME:-}" "$rk_machine" '' "rk-$rk_marker-f"
   # The process is looked for first, which costs no fork on a host that no other run holds.
   if [ -r "$rk_locks/host.lock" ] && rk_read_lock "$rk_locks/host.lock" && [ "$rk_run" != "${rk_own_run:-}" ]; then
     { flock 8 && ! flock -n -x 6 && printf '%s %s' "$rk_run" "$rk_holder"; exec 6<&-; } 8<"$rk_locks/guard" 6<"$rk_locks/host.lock"
@@ -61,8 +62,6 @@ rk_session() {
   done
 }
 
-# These functions print as seldom as they can, because sshd sends a packet for each write.
-#
 # A field for each link and each folder that cannot be searched, which starts with `l` or `x` and the number of its path.
 # Then one for each path that exists, from a single stat.
 rk_stat() {
@@ -103,38 +102,40 @@ rk_read() {
   printf '\nrk-%s-f\n%s' "$rk_marker" $?
 }
 
-# These two tests of a service need no process. They also succeed where files cannot tell: before systemd 236, which
-# marks the units that run, and where another `systemctl` comes first on PATH.
-rk_is_in_use() {
-  [ -d /run/systemd/units ] && [ ! -L "/run/systemd/units/invocation:$1" ] || return 0
-  [ ! -L "/etc/systemd/system/multi-user.target.wants/$1" ] || return 0
-  case ${rk_systemctl:=$(command -v systemctl)} in /usr/bin/* | /bin/* | /usr/sbin/* | /sbin/*) return 1 ;; esac
+# Whether files can tell which services are there. From 236 on systemd marks those that run. Another `systemctl` that
+# comes first on PATH may answer for something else.
+rk_shows_units() {
+  [ -d /run/systemd/units ] || return
+  rk_rest=$PATH:
+  until [ -z "$rk_rest" ] || [ -x "${rk_rest%%:*}/systemctl" ]; do rk_rest=${rk_rest#*:}; done
+  case ${rk_rest%%:*} in /usr/bin | /bin | /usr/sbin | /sbin) ;; *) return 1 ;; esac
 }
 
-rk_is_installed() {
+# Sets rk_letter: y for a service that runs or starts at boot, i for another that is installed, and otherwise n.
+rk_look_for_unit() {
+  rk_letter=y
+  [ ! -L "/run/systemd/units/invocation:$1" ] && [ ! -L "/etc/systemd/system/multi-user.target.wants/$1" ] || return 0
+  rk_letter=i
   for rk_path in /etc/systemd/system /etc/systemd/system.attached /run/systemd/system /run/systemd/system.attached \
     /run/systemd/transient /run/systemd/generator /run/systemd/generator.early /run/systemd/generator.late \
     /usr/local/lib/systemd/system /usr/lib/systemd/system /lib/systemd/system; do
     [ ! -e "$rk_path/$1" ] || return 0
   done
-  rk_is_in_use "$1"
+  rk_letter=n
 }
 
-# PROPERTIES [TEST UNIT]...: a letter per unit, then systemd's answer for those that pass their test. systemd takes
-# milliseconds to look for a unit that it has not loaded.
+# PROPERTIES LETTERS:UNIT...: a letter per unit, then systemd's answer for those with y. It is asked about a unit whose
+# letter is among those before the colon, because it takes milliseconds to look for one that it has not loaded.
 rk_units() {
-  rk_properties=$1 rk_letters='' rk_test=''
+  rk_properties=$1 rk_letters='' rk_shown=''
   shift
+  ! rk_shows_units || rk_shown=y
   for rk_unit; do
     shift
-    [ -n "$rk_test" ] || { rk_test=$rk_unit && continue; }
-    if "$rk_test" "$rk_unit"; then
-      rk_letters=${rk_letters}y
-      set -- "$@" "$rk_unit"
-    else
-      rk_letters=${rk_letters}n
-    fi
-    rk_test=''
+    rk_letter=y
+    [ -z "$rk_shown" ] || rk_look_for_unit "${rk_unit#*:}"
+    case ${rk_unit%%:*} in *$rk_letter*) rk_letter=y && set -- "$@" "${rk_unit#*:}" ;; esac
+    rk_letters=$rk_letters$rk_letter
   done
   printf '%s\nrk-%s-f\n' "$rk_letters" "$rk_marker"
   [ $# = 0 ] || TZ=UTC timeout 30 systemctl show -p "$rk_properties" "$@" 2>&1

@@ -139,10 +139,10 @@ impl Shell {
             Place::Writer => (UNLOCK, " &"),
             Place::Child => ("", " 7>&- 9>&- &"),
         };
-        let body: String = parts.iter().map(|part| format!("{part}\nrk_section\n")).collect();
+        let body = parts.join("\nrk_section\n");
         // The outer braces keep a request that is cut short from running at all.
         let request = format!(
-            "{{\n{}{{\nrk_section\n{body}{last}\nrk_end\n}} </dev/null{ending}\n}}\n",
+            "{{\n{}{{\nrk_section\n{body}\n{last}\nrk_end\n}} </dev/null{ending}\n}}\n",
             std::mem::take(&mut self.preamble)
         );
         tracing::debug!(host = self.host, parts = parts.len(), bytes = request.len(), "exchange");
@@ -153,8 +153,8 @@ impl Shell {
     /// ahead into them. Returns what went wrong on the host, if anything did.
     pub async fn append(&mut self, path: &str, bytes: &[u8]) -> Result<String, LinkError> {
         let request = format!(
-            "{{\nrk_beat\nrk_section\nrk_end\nrk_said=$(head -c {} | {{ cat >>{} || cat >/dev/null; }} 2>&1)\n\
-             rk_section\nprintf %s \"$rk_said\"\nrk_section\nrk_end\n}}\n",
+            "{{\nrk_beat\nrk_end\nrk_said=$(head -c {} | {{ cat >>{} || cat >/dev/null; }} 2>&1)\n\
+             rk_section\nprintf %s \"$rk_said\"\nrk_end\n}}\n",
             bytes.len(),
             quote(path),
         );

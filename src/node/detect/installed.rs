@@ -35,6 +35,11 @@ impl Installed {
         read.into_iter().filter_map(Result::transpose).collect()
     }
 
+    /// With systemd's own answer, if there has been no need for that so far.
+    pub fn in_full(self, view: &View) -> Result<Option<Self>, Halt> {
+        if self.unit.load_state == Unit::STUB { Self::read(view, Sign::Installed, self.name) } else { Ok(Some(self)) }
+    }
+
     pub fn runs(&self) -> bool {
         !self.unit.id.is_empty() && self.unit.exists() && !self.unit.is_stopped()
     }

@@ -16,9 +16,10 @@ pub fn expect_files(view: &View) {
         let data = |relative| join(&distribution.usual_data_dir(), relative);
         let _ = Config::read(view, &join(&distribution.config_dir(), "config.yaml"));
         let _ = ["agent/server-ca.crt", "agent/serving-kubelet.crt"].map(|path| view.read(&data(path)));
-        let _ = ["server/tls/server-ca.crt", "server/db/etcd"].map(|path| view.exists(&data(path)));
+        let _ = view.exists(&data("server/tls/server-ca.crt"));
+        let _ = distribution.uses_etcd(view, &distribution.usual_data_dir(), &Config::default());
     }
-    let _ = view.resolve(NAMED_UNITS_FOLDER);
+    let _ = view.list(NAMED_UNITS_FOLDER);
     let _ = view.read("/etc/rancher/rke2/config.yaml.d/50-rancher.yaml");
     for unit in ["rke2-server", "rke2-agent"] {
         let _ = ["/etc/default/", "/etc/sysconfig/"].map(|folder| view.read(&format!("{folder}{unit}")));

@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::process::Child;
 
@@ -79,8 +79,10 @@ impl Master {
 
     /// The socket appears once authentication has succeeded.
     async fn logged_in(&mut self) -> bool {
+        let started = Instant::now();
         while !self.socket.exists() {
-            if tokio::time::timeout(Duration::from_millis(5), self.process.wait()).await.is_ok() {
+            let pause = (started.elapsed() / 20).clamp(Duration::from_millis(5), Duration::from_millis(50));
+            if tokio::time::timeout(pause, self.process.wait()).await.is_ok() {
                 return false;
             }
         }
