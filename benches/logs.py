@@ -1,6 +1,8 @@
-"""Time and memory of `doctor --log` on a generated journal of 1 GB. An argument names another rkefix to run beside it."""
+"""`doctor --log` beside ripgrep on a generated journal of 1 GB. An argument names another rkefix to run beside them."""
 
+import os
 import random
+import statistics
 import sys
 import tempfile
 from datetime import UTC, datetime, timedelta
@@ -9,6 +11,8 @@ from typing import IO
 from measure import RKEFIX, heading, row, timed
 
 SIZE = 10**9
+ROUNDS = 5
+RIPGREP = ["rg", "-c", "level=(error|fatal)"]
 ROUTINE = [
     'time="{iso}" level=info msg="Cluster-Http-Server http: TLS handshake error from 192.0.2.{small}:{big}: EOF"',
     'I{klog} 812 scope.go:117] "RemoveContainer" containerID="{id}"',
@@ -44,11 +48,17 @@ def write_journal(file: IO[str]) -> int:
 def main() -> None:
     with tempfile.NamedTemporaryFile("w") as journal:
         lines = write_journal(journal)
-        heading("Program", "Lines", "Best of three", "Peak memory")
-        for program in [RKEFIX, *sys.argv[1:]]:
-            runs = [timed([program, "doctor", "--log", journal.name], (3,)) for _ in range(3)]
-            best = min(runs, key=lambda run: run.seconds)
-            row(program, f"{lines / 1e6:.1f} million", f"{best.seconds:.1f} s", f"{best.megabytes:.0f} MB")
+        # Writing it out later would take time from the runs.
+        os.fsync(journal)
+        programs = [RKEFIX, *sys.argv[1:]]
+        commands = [(RIPGREP, 0), *(([program, "doctor", "--log"], 3) for program in programs)]
+        # The programs take turns, so that a change in the machine's speed hits them all.
+        rounds = [[timed([*command, journal.name], (status,)) for command, status in commands] for _ in range(ROUNDS)]
+    results = list(zip(*rounds, strict=True))
+    medians = [statistics.median(run.seconds for run in runs) for runs in results]
+    heading(f"On {lines / 1e6:.1f} million lines", f"Median of {ROUNDS}", "Multiple", "Peak memory")
+    for name, runs, seconds in zip(["ripgrep", *programs], results, medians, strict=True):
+        row(name, f"{seconds:.2f} s", f"{seconds / medians[0]:.1f}×", f"{max(run.megabytes for run in runs):.0f} MB")
 
 
 if __name__ == "__main__":

@@ -79,12 +79,15 @@ const WORDS: [(Class, &str); 20] = [
 ];
 
 static FINDER: LazyLock<(AhoCorasick, Vec<Class>)> = LazyLock::new(|| {
-    let each = WORDS.iter().flat_map(|(class, words)| words.split(" | ").map(move |words| (words, *class)));
-    let (words, classes): (Vec<_>, _) = each.unzip();
+    let (words, classes): (Vec<_>, _) = Class::wordings().unzip();
     (AhoCorasick::builder().ascii_case_insensitive(true).build(words).expect("the words are constants"), classes)
 });
 
 impl Class {
+    pub(super) fn wordings() -> impl Iterator<Item = (&'static str, Self)> {
+        WORDS.iter().flat_map(|(class, words)| words.split(" | ").map(move |words| (words, *class)))
+    }
+
     /// The class of the innermost error, which Go puts last, and where its words start.
     pub fn of(error: &str) -> Option<(Self, usize)> {
         let (finder, classes) = &*FINDER;

@@ -3,7 +3,10 @@
 use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
-use super::line::{Header, Level, Opening, is_command, plain};
+use memchr::memchr_iter;
+
+use super::Level;
+use super::line::{Header, Line, Opening, is_command};
 use crate::base::limits;
 use crate::base::scalar::Period;
 
@@ -77,13 +80,13 @@ impl Record<'_> {
 
 impl Joiner {
     /// Passes on the record before `raw`, unless `raw` goes on with it.
-    pub fn push(&mut self, raw: &str, take: &mut impl FnMut(&Record)) {
-        let line = plain(raw);
-        if line.trim().is_empty() {
+    pub fn push(&mut self, raw: Line, take: &mut impl FnMut(&Record)) {
+        let (line, width) = raw.plain();
+        if trimmed(&line).is_empty() {
             self.follows_blank = true;
             return;
         }
-        let (header, width) = (Header::of(&line), if line.is_ascii() { line.len() } else { line.chars().count() });
+        let header = Header::of(&line);
         self.widest = self.widest.max(width);
         match self.continuation(&line, &header) {
             Some((separator, rest)) => {
@@ -115,7 +118,7 @@ impl Joiner {
                 is_event: header.is_event,
                 is_command: header.opening == Opening::Console && is_command(line[header.message..].trim_start()),
                 is_formatted: header.opening != Opening::Plain || header.level != Level::Unmarked,
-                message: &unescaped(line[header.message..].trim()),
+                message: &unescaped(trimmed(&line[header.message..])),
             });
         }
         self.pending.clear();
@@ -181,28 +184,32 @@ impl Joiner {
         let message = &self.pending[self.header.message..];
         let is_panic =
             self.header.level == Level::Fatal && (message.starts_with("panic") || message.starts_with("fatal "));
-        let is_open = |(_, value): (&str, &str)| (value.is_empty() || value.starts_with(' ')) && !value.contains(" >");
-        is_panic || message.rsplit_once("=<").is_some_and(is_open)
+        let is_open = |value: &str| (value.is_empty() || value.starts_with(' ')) && !value.contains(" >");
+        let opening = memchr_iter(b'<', message.as_bytes()).rfind(|&at| message[..at].ends_with('='));
+        is_panic || opening.is_some_and(|at| is_open(&message[at + 1..]))
     }
 
     fn has_open_quote(&self) -> bool {
-        (self.pending.matches('"').count() - self.pending.matches("\\\"").count()) % 2 == 1
+        let text = &self.pending;
+        memchr_iter(b'"', text.as_bytes()).filter(|&at| !text[..at].ends_with('\\')).count() % 2 == 1
     }
 }
 
+/// `str::trim` decodes a character at each end, which few lines need.
+fn trimmed(text: &str) -> &str {
+    if matches!(text.as_bytes(), [b'!'..=b'~', .., b'!'..=b'~']) { text } else { text.trim() }
+}
+
 fn unescaped(message: &str) -> Cow<'_, str> {
-    if !message.contains('\\') {
-        return Cow::Borrowed(message);
-    }
+    let (mut text, mut start) = (String::new(), 0);
     // An error that several programs have passed on has a level of escapes from each.
-    let mut parts = message.split('\\');
-    let mut text = String::with_capacity(message.len());
-    text.extend(parts.next());
-    for part in parts.filter(|part| !part.is_empty()) {
-        text.extend((!part.starts_with('"')).then_some('\\'));
-        text += part;
+    let escapes = memchr_iter(b'\\', message.as_bytes());
+    for at in escapes.filter(|at| matches!(message.as_bytes().get(at + 1), None | Some(b'\\' | b'"'))) {
+        text.reserve(message.len() - start);
+        text += &message[start..at];
+        start = at + 1;
     }
-    Cow::Owned(text)
+    if start == 0 { Cow::Borrowed(message) } else { Cow::Owned(text + &message[start..]) }
 }
 
 #[cfg(test)]
@@ -212,7 +219,7 @@ mod tests {
     fn messages(log: &str) -> Vec<String> {
         let (mut joiner, mut found) = (Joiner::default(), Vec::new());
         let mut take = |record: &Record| found.push(record.headline().to_owned());
-        log.lines().for_each(|line| joiner.push(line, &mut take));
+        log.lines().for_each(|line| joiner.push(Line::new(line), &mut take));
         joiner.flush(&mut take);
         found
     }

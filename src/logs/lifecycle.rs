@@ -1,9 +1,5 @@
 //! The records that mark a program's start, its coming up and its end.
 
-use std::sync::LazyLock;
-
-use aho_corasick::{AhoCorasick, MatchKind};
-
 use super::Program::{self, ApiServer, ClusterAgent, Containerd, Controller, Etcd, K3s, Kubelet, Rke2, SystemAgent};
 use super::{Level, Record};
 
@@ -16,7 +12,7 @@ pub enum Lifecycle {
     Exited(Program),
 }
 
-const MESSAGES: [(&str, Lifecycle); 30] = [
+pub(super) const MESSAGES: [(&str, Lifecycle); 30] = [
     ("Starting rke2 v", Lifecycle::Starting(Rke2)),
     ("Starting rke2 agent v", Lifecycle::Starting(Rke2)),
     ("Starting k3s v", Lifecycle::Starting(K3s)),
@@ -50,15 +46,11 @@ const MESSAGES: [(&str, Lifecycle); 30] = [
     ("apiserver exited: ", Lifecycle::Exited(ApiServer)),
 ];
 
-static FINDER: LazyLock<AhoCorasick> = LazyLock::new(|| {
-    let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(MESSAGES.map(|(text, _)| text));
-    finder.expect("the messages are constants")
-});
-
 impl Lifecycle {
-    pub fn of(record: &Record) -> Option<Self> {
+    /// `announced` is the event of the first of [`MESSAGES`] in the record.
+    pub(super) fn of(record: &Record, announced: Option<Self>) -> Option<Self> {
         let of_systemd = (record.level == Level::Unmarked).then(|| Self::of_systemd(record.message)).flatten();
-        let event = of_systemd.or_else(|| FINDER.find(record.message).map(|found| MESSAGES[found.pattern()].1));
+        let event = of_systemd.or(announced);
         // An error may quote the line that it has waited for in vain.
         event.filter(|event| record.level < Level::Error || !matches!(event, Self::Up(_)))
     }

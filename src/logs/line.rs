@@ -4,38 +4,14 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use memchr::memmem::Finder;
 use regex::Regex;
 use serde_json::Value;
 
+use super::marker::{Level, Marker, starts_between};
 use crate::base::scalar::constant_regex;
 
-/// How far into a message its level is looked for.
-const HEAD_BYTES: usize = 120;
-
-static LEVEL: LazyLock<Regex> = LazyLock::new(|| {
-    let words = "INFO|DEBUG|NOTICE|WARN|WARNING|ERROR|FATAL|PANIC|CRITICAL";
-    let forms = [
-        r#"\blevel="?[A-Za-z]+|"level": ?"[A-Za-z]+"#,
-        r"\b[IWEF]\d{4} \d\d:\d\d:\d\d",
-        r"\b(?:INFO|DEBU|WARN|ERRO|FATA|PANI)\[",
-        &format!(r"\[(?:{words})\]|^\s*(?:{words})[:\s]"),
-        r"^[DINWEC] \| ",
-        r"^(?:Error|error|Fatal|fatal|panic|fatal error): |^Error (?:from|response) ",
-        r"^(?:\S+\s+){0,2}?\s*(?:Normal|Warning) +[A-Z][A-Za-z]+\s",
-    ];
-    constant_regex(&format!("(?-u:{})", forms.join("|")).replace(r"\S", "[!-~]"))
-});
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Level {
-    /// The line names none.
-    #[default]
-    Unmarked,
-    Info,
-    Warning,
-    Error,
-    Fatal,
-}
+static TIME_KEY: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""ts":""#));
 
 /// How a line begins. All records of one log usually begin alike, and the rest of a wrapped one does not.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -57,7 +33,7 @@ pub enum Opening {
 }
 
 /// Places in a line.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Header {
     pub opening: Opening,
     pub level: Level,
@@ -68,9 +44,43 @@ pub struct Header {
     pub message: usize,
 }
 
+/// A line as it was read.
+#[derive(Clone, Copy)]
+pub struct Line<'t> {
+    pub text: &'t str,
+    /// It is all ASCII with no control character, as nearly every line is.
+    pub is_printable: bool,
+}
+
+impl<'t> Line<'t> {
+    pub fn new(text: &'t str) -> Self {
+        Self { text, is_printable: is_printable(text) }
+    }
+
+    /// The [`plain`] text, and its width in characters.
+    pub(super) fn plain(self) -> (Cow<'t, str>, usize) {
+        if self.is_printable && !is_from_journal(self.text) {
+            return (Cow::Borrowed(self.text), self.text.len());
+        }
+        let text = plain(self.text);
+        let width = text.chars().count();
+        (text, width)
+    }
+}
+
+fn is_printable(line: &str) -> bool {
+    // A block of a fixed size is tested with a few vector instructions. The last one may overlap the one before it.
+    let all = |bytes: &[u8]| bytes.iter().fold(true, |all, byte| all & matches!(byte, b' '..=b'~'));
+    let bytes = line.as_bytes();
+    match bytes.last_chunk::<32>() {
+        Some(last) => bytes.as_chunks::<32>().0.iter().all(|block| all(block)) && all(last),
+        None => all(bytes),
+    }
+}
+
 /// Takes a line out of journalctl's JSON, and undoes what terminals and word processors do to it.
 pub fn plain(raw: &str) -> Cow<'_, str> {
-    let text = if raw.starts_with('{') && raw.contains("\"MESSAGE\"") { from_journal(raw) } else { None };
+    let text = if is_from_journal(raw) { from_journal(raw) } else { None };
     let text = text.map_or(Cow::Borrowed(raw), Cow::Owned);
     if text.is_ascii() && !text.contains('\x1b') {
         return text;
@@ -84,6 +94,10 @@ pub fn plain(raw: &str) -> Cow<'_, str> {
     };
     static COLOUR: LazyLock<Regex> = LazyLock::new(|| constant_regex(r"\x1b\[[0-9;:]*[mK]"));
     COLOUR.replace_all(&text, "").chars().map(straight).collect()
+}
+
+fn is_from_journal(raw: &str) -> bool {
+    raw.starts_with('{') && raw.contains("\"MESSAGE\"")
 }
 
 fn from_journal(raw: &str) -> Option<String> {
@@ -105,14 +119,15 @@ fn from_journal(raw: &str) -> Option<String> {
 impl Header {
     /// This runs on every line of a log of any size, which is why the prefix is not read with a regular expression.
     pub fn of(line: &str) -> Self {
-        let mut header = Self { message: line.len() - without_marks(line).len(), ..Self::default() };
-        header.read_prefix(line);
+        let mut header = Self::of_journal_prefix(line).unwrap_or_else(|| Self::of_any_prefix(line));
         let message = &line[header.message..];
-        let marker = LEVEL.find(&message[..message.floor_char_boundary(HEAD_BYTES)]);
-        let word = marker.map_or("", |marker| marker.as_str());
-        (header.level, header.is_event) = level_of(word);
+        let (mut place, mut word) = (None, "");
+        if let Some(marker) = Marker::first_in(message) {
+            (header.level, header.is_event) = (marker.level, marker.is_event);
+            (place, word) = (Some(marker.place.start), &message[marker.place]);
+        }
         let is_klog = word.as_bytes().get(1).is_some_and(u8::is_ascii_digit) && !header.is_event;
-        let own = match marker.map(|marker| marker.start()) {
+        let own = match place {
             _ if message.starts_with("time=") => Opening::Logrus,
             _ if message.starts_with("{\"") => Opening::Json,
             _ if header.is_event => Opening::Event,
@@ -125,16 +140,18 @@ impl Header {
         if header.opening == Opening::Plain {
             header.opening = own;
         }
-        let quoted_after = |key: &str| {
-            let start = header.message + message.find(key)? + key.len();
-            Some(start..start + line[start..].find('"')?)
+        let quoted_from = |start: usize| {
+            let start = header.message + start;
+            Some(start..start + memchr::memchr(b'"', &line.as_bytes()[start..])?)
         };
-        let logrus = message.starts_with("time=\"").then(|| quoted_after("time=\"")).flatten();
+        let logrus = message.strip_prefix("time=\"").and_then(|rest| quoted_from(message.len() - rest.len()));
         if header.time.is_empty() || !line.as_bytes()[header.time.start..][..3].is_ascii() {
-            let at = header.message + marker.map_or(0, |marker| marker.start());
+            let at = header.message + place.unwrap_or(0);
             let time = match own {
                 _ if logrus.is_some() => logrus.clone(),
-                Opening::Json => quoted_after("\"ts\":\""),
+                Opening::Json => {
+                    TIME_KEY.find(message.as_bytes()).and_then(|at| quoted_from(at + TIME_KEY.needle().len()))
+                }
                 Opening::Logrus => line[at..].find(']').filter(|end| *end > 20).map(|end| at + 5..at + end),
                 _ => is_klog.then(|| at + 1..at + word.len()),
             };
@@ -146,8 +163,34 @@ impl Header {
         header
     }
 
+    /// The same result with less work, for what journalctl and syslog write by default: `Jan 02 03:04:05 cp-1 k3s[7]: `.
+    fn of_journal_prefix(line: &str) -> Option<Self> {
+        let (bytes, time) = (line.as_bytes(), 0.."Jan 02 03:04:05".len());
+        if !starts_between(bytes, b"Aaa  0 00:00:00 ", b"Zzz 99 29:59:59 ") || !matches!(bytes[4], b' ' | b'0'..) {
+            return None;
+        }
+        let name_at = |start: usize| {
+            let is_in_name = |byte: &u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.');
+            let length = bytes[start..].iter().position(|byte| !is_in_name(byte))?;
+            (length > 0).then_some(start..start + length)
+        };
+        let is_stream = |name: &Range<usize>| matches!(&bytes[name.clone()], b"stdout" | b"stderr");
+        let host = name_at(time.end + 1).filter(|host| bytes[host.end] == b' ' && !is_stream(host))?;
+        let program = name_at(host.end + 1).filter(|name| matches!(bytes[name.end..], [b'[', b'0'..=b'9', ..]))?;
+        let process = name_at(program.end + 1)?;
+        let message = bytes.len() - bytes[process.end..].strip_prefix(b"]: ")?.len();
+        Some(Self { opening: Opening::Program, time, host, program, message, ..Self::default() })
+    }
+
+    fn of_any_prefix(line: &str) -> Self {
+        let mut header = Self { message: line.len() - without_marks(line).len(), ..Self::default() };
+        header.read_prefix(line);
+        header
+    }
+
     fn read_prefix(&mut self, line: &str) {
-        let word_at = |start: usize| start..line[start..].find(' ').map_or(line.len(), |length| start + length);
+        let word_at =
+            |start: usize| start..start + line.as_bytes()[start..].iter().take_while(|&&byte| byte != b' ').count();
         let after = |word: &Range<usize>| (word.end + 1).min(line.len());
         if let Some(time) = leading_time(&line[self.message..]) {
             self.time = self.message + time.start..self.message + time.end;
@@ -167,7 +210,7 @@ impl Header {
             return self.opening = Opening::Program;
         }
         let is_host = |word: &str| {
-            let is_name = word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte));
+            let is_name = word.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-'));
             is_name && !matches!(word, "" | "INFO" | "WARN" | "ERROR" | "FATAL")
         };
         if self.opening != Opening::Time || !is_host(&line[first.clone()]) {
@@ -210,9 +253,8 @@ fn without_marks(line: &str) -> &str {
 
 /// The name in `name[123`.
 fn program_name(word: &str) -> Option<&str> {
-    let (name, process) = word.split_once('[')?;
-    (process.starts_with(|c: char| c.is_ascii_digit()) && !name.contains(['=', '"']) && !name.is_empty())
-        .then_some(name)
+    let end = word.bytes().position(|byte| matches!(byte, b'[' | b'=' | b'"'))?;
+    matches!(word.as_bytes()[end..], [b'[', b'0'..=b'9', ..] if end > 0).then(|| &word[..end])
 }
 
 /// A date with a clock time, seconds since 1970, or seconds since the boot in brackets.
@@ -231,32 +273,15 @@ fn leading_time(text: &str) -> Option<Range<usize>> {
         return None;
     }
     let date = text[..colon - 2].trim_end_matches([' ', 'T']);
-    let (name, day) = date.rsplit_once(' ').unwrap_or(("", date));
-    let is_iso = day.len() == 10 && day.bytes().all(|byte| byte.is_ascii_digit() || b"-/".contains(&byte));
+    let (name, day) =
+        date.bytes().rposition(|byte| byte == b' ').map_or(("", date), |at| (&date[..at], &date[at + 1..]));
+    let is_iso = day.len() == 10 && day.bytes().all(|byte| byte.is_ascii_digit() || matches!(byte, b'-' | b'/'));
     match is_iso {
         // journalctl's short-full puts the day of the week first.
         true if name.len() <= 3 => Some(date.len() - 10..end_of_word(colon)?),
         false if !name.is_empty() && name.len() <= 8 && day.parse::<u8>().is_ok() => Some(0..end_of_word(colon)?),
         _ => None,
     }
-}
-
-/// Also says whether the marker is the type of a Kubernetes event.
-fn level_of(marker: &str) -> (Level, bool) {
-    let is_event = marker.ends_with([' ', '\t']) && (marker.contains("Normal ") || marker.contains("Warning "));
-    let word = marker.rsplit(['=', '"']).next().unwrap_or_default().trim_start_matches(['[', ' ', '\t']);
-    let level = match word.as_bytes() {
-        _ if is_event && marker.contains("Warning ") => Level::Warning,
-        _ if is_event => Level::Info,
-        [] => Level::Unmarked,
-        // A Go program with a command line ends in this way.
-        _ if word == "Error: " => Level::Fatal,
-        [b'F' | b'f' | b'P' | b'p' | b'C' | b'c', ..] => Level::Fatal,
-        [b'E' | b'e', ..] => Level::Error,
-        [b'W' | b'w', ..] => Level::Warning,
-        _ => Level::Info,
-    };
-    (level, is_event)
 }
 
 /// The lines of `systemctl status` and of systemd in `journalctl -o cat`, and shell prompts.
@@ -298,6 +323,8 @@ pub fn is_command(text: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
     use crate::logs::Calendar;
 
@@ -330,6 +357,30 @@ mod tests {
                 "{raw}"
             );
         }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(10_000))]
+
+        #[test]
+        fn both_readings_of_a_journal_prefix_agree(
+            line in r"Dec [ 03]5 [02]4:[05]9:[05]0 (cp-1\.a|a|stderr|UTC|INFO) (k3s|a-b)\[[07]{1,3}\]: (a|)",
+            at in 0..60usize,
+            slip in r#"[ +.36:aT\[\]|="é]?"#,
+        ) {
+            let mut line = line;
+            if at < line.len() {
+                line.replace_range(at..=at, &slip);
+            }
+            if let Some(header) = Header::of_journal_prefix(&line) {
+                prop_assert_eq!(header, Header::of_any_prefix(&line));
+            }
+        }
+    }
+
+    #[test]
+    fn the_default_prefix_of_the_journal_takes_the_short_way() {
+        assert!(Header::of_journal_prefix("Jan  2 03:04:05 cp-1.example rancher-system-agent[7]: x").is_some());
     }
 
     #[test]

@@ -1,59 +1,21 @@
 //! Follows the starts of each program in a log, and keeps the errors that may have ended or blocked one.
 
-use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::LazyLock;
+use std::hint::select_unpredictable;
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use jiff::Timestamp;
 
+use super::signs::Tone;
 use super::verdict::{self, Failure};
-use super::{Calendar, Class, Level, Lifecycle, Program, Record, Stamp};
+use super::{Calendar, Level, Lifecycle, Program, Record, Signs, Stamp};
 use crate::base::limits;
 
 /// Programs of a whole syslog that may speak of a node, besides its own.
 const BYSTANDERS: [&str; 10] =
     ["systemd", "sh", "bash", "journal", "kernel", "dockerd", "cri-dockerd", "rancher", "rancherd", "cloud-init"];
-const FAILURE_WORDS: [&str; 30] = [
-    "ailed",
-    "rror",
-    "nable to",
-    "annot ",
-    "ould not",
-    "ouldn't",
-    "an't ",
-    "not ready",
-    "denied",
-    "refused",
-    "rejected",
-    "no such",
-    "No such",
-    "not found",
-    "nvalid",
-    "ncorrect",
-    "ncompatible",
-    "mismatch",
-    "does not",
-    "not supported",
-    "exceeded",
-    "BackOff",
-    "full",
-    "failure",
-    "x509",
-    "left on",
-    "not permitted",
-    "too many",
-    "of memory",
-    "already in use",
-];
-/// Kubernetes, k3s and flannel log these as plain errors, and then exit.
-const LAST_WORDS: [&str; 4] =
-    ["\"command failed\"", "Shutdown request received", "Error registering network", "Failed to create SubnetManager"];
-const HANG_UPS: [&str; 5] =
-    ["broken pipe", "use of closed network connection", "stream closed", "file already closed", "closed fifo"];
-const SUCCESS_WORDS: [&str; 7] =
-    ["uccess", "Initialized ", "onnected to", "is now ", "stablished", "ecame ", "recovered"];
 
 /// What the caller's own rules make of a record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -66,7 +28,7 @@ pub enum Known {
 
 #[derive(Default)]
 pub struct Starts {
-    sources: IndexMap<String, Source>,
+    sources: Sources,
     errors: HashMap<u64, Error>,
     reading: Reading,
 }
@@ -87,6 +49,8 @@ pub struct Reading {
     pub understood: u64,
     pub unrelated: u64,
 }
+
+pub(super) type Sources = IndexMap<String, Source, RandomState>;
 
 /// One host or one log.
 #[derive(Default)]
@@ -136,15 +100,9 @@ pub(super) struct Error {
     pub last: Moment,
 }
 
-enum Tone {
-    Failure,
-    Success,
-    Neutral,
-}
-
 impl Starts {
     /// `origin` is a host, or else `log`, which is the name of the file, unit or pod.
-    pub fn take(&mut self, origin: &str, log: &str, record: &Record, event: Option<Lifecycle>, known: Known) {
+    pub fn take(&mut self, origin: &str, log: &str, record: &Record, signs: Signs, known: Known) {
         self.reading.records += 1;
         let named = Program::named(record.program);
         if named.is_none() && !record.program.is_empty() && !BYSTANDERS.contains(&record.program) {
@@ -160,12 +118,12 @@ impl Starts {
         let source = &mut self.sources[index];
         source.now.records += 1;
         source.now.time.update(record.time);
-        let event = event.or_else(|| source.read_status(record));
+        let event = signs.event.or_else(|| source.read_status(record));
         let level = match event {
             _ if event.is_some_and(|event| !source.follow(event, record)) => None,
             Some(Lifecycle::Exited(_)) => Some(Level::Fatal),
             _ if source.stop.is_some() => None,
-            _ => source.severity_of(record, known),
+            _ => source.severity_of(record, signs, known),
         };
         let Some(level) = level else { return };
         if self.errors.len() >= limits::LOG_ERRORS {
@@ -269,26 +227,26 @@ impl Source {
     }
 
     /// None for a record that reports no failure.
-    fn severity_of(&mut self, record: &Record, known: Known) -> Option<Level> {
+    fn severity_of(&mut self, record: &Record, signs: Signs, known: Known) -> Option<Level> {
         let says = |words| record.message.contains(words);
         let level = match record.level {
             Level::Error | Level::Fatal if says("context canceled") && !says("failed to") => return None,
             // logrus panics with the address of the record that it has just written.
             Level::Fatal if says("panic: (*logrus.Entry)") => return None,
             Level::Fatal => return Some(Level::Fatal),
-            Level::Error if LAST_WORDS.into_iter().any(says) => return Some(Level::Fatal),
+            Level::Error if signs.has_last_words => return Some(Level::Fatal),
             _ if known == Known::Noise || record.has_lapsed() => return None,
             // The other side of a stream has gone away, as it does whenever a client or a container ends.
-            _ if HANG_UPS.iter().any(|words| record.level != Level::Info && says(words)) => return None,
+            _ if signs.has_hang_up && record.level != Level::Info => return None,
             Level::Error => return Some(Level::Error),
             Level::Warning if record.is_event => return Some(Level::Error),
             // The system agent passes on what the commands of a plan print.
-            Level::Info if says(":stderr]: ") && Class::of(record.message).is_some() => Level::Unmarked,
+            Level::Info if signs.has_class && says(":stderr]: ") => Level::Unmarked,
             level => level,
         };
         // What has no level was written straight to stderr, and few such lines are routine.
-        let is_classed = level == Level::Unmarked && Class::of(record.message).is_some();
-        match if is_classed { Tone::Failure } else { tone_of(record.message) } {
+        let is_classed = level == Level::Unmarked && signs.has_class;
+        match if is_classed { Tone::Failure } else { signs.tone } {
             // The other lines of `systemctl status`, and systemd's about other units, only look like errors.
             Tone::Failure
                 if says("(code=") && !is_classed || record.program == "systemd" && !says("rke2") && !says("k3s") =>
@@ -308,23 +266,20 @@ impl Source {
     }
 }
 
-fn tone_of(message: &str) -> Tone {
-    static FINDER: LazyLock<AhoCorasick> = LazyLock::new(|| {
-        let words = FAILURE_WORDS.iter().chain(&SUCCESS_WORDS);
-        AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(words).expect("the words are constants")
-    });
-    match FINDER.find(message) {
-        Some(found) if found.pattern().as_usize() < FAILURE_WORDS.len() => Tone::Failure,
-        Some(_) => Tone::Success,
-        None => Tone::Neutral,
-    }
-}
-
 /// Leaves out every word with a digit in it.
 fn shape(source: usize, message: &str) -> u64 {
     let mut hasher = DefaultHasher::new();
     source.hash(&mut hasher);
-    let words = message.as_bytes().split(|byte| matches!(byte, b' ' | b',' | b'"'));
-    words.filter(|word| !word.iter().any(u8::is_ascii_digit)).for_each(|word| hasher.write(word));
+    let (mut kept, mut length, mut word_start, mut has_digit) = (vec![0; message.len()], 0, 0, false);
+    // Words end at random, so a branch for each would mostly be mispredicted.
+    for byte in message.bytes() {
+        let ends_word = matches!(byte, b' ' | b',' | b'"');
+        kept[length] = byte;
+        has_digit |= byte.is_ascii_digit();
+        length = select_unpredictable(has_digit, word_start, length + usize::from(!ends_word));
+        word_start = select_unpredictable(ends_word, length, word_start);
+        has_digit &= !ends_word;
+    }
+    hasher.write(&kept[..length]);
     hasher.finish()
 }

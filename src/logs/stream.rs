@@ -1,5 +1,6 @@
 //! The lines of a saved log, however it was saved, in constant memory.
 
+use std::borrow::Cow;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -40,14 +41,10 @@ pub enum Ending {
 
 /// Only the start of a very long line is passed on. So is the start of the line within which the input is cut.
 pub fn each_line(reader: impl Read, mut take: impl FnMut(&str)) -> io::Result<Ending> {
-    let mut take = |line: &[u8]| match str::from_utf8(line) {
-        Ok(text) => take(text),
-        Err(_) => take(&String::from_utf8_lossy(line)),
-    };
     let mut line = Vec::new();
     let read = decoded(reader).and_then(|reader| split(reader, &mut line, &mut take));
     if !line.is_empty() {
-        take(&line);
+        take(&as_text(&line));
     }
     match read {
         Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(Ending::CutShort),
@@ -56,24 +53,54 @@ pub fn each_line(reader: impl Read, mut take: impl FnMut(&str)) -> io::Result<En
 }
 
 /// Leaves in `line` what follows the last line end.
-fn split(mut reader: impl BufRead, line: &mut Vec<u8>, take: &mut impl FnMut(&[u8])) -> io::Result<()> {
+fn split(mut reader: impl BufRead, line: &mut Vec<u8>, take: &mut impl FnMut(&str)) -> io::Result<()> {
     let mut follows_return = false;
     loop {
         let buffer = reader.fill_buf()?;
         if buffer.is_empty() {
             return Ok(());
         }
-        let end = memchr::memchr2(b'\n', b'\r', buffer);
-        let part = &buffer[..end.unwrap_or(buffer.len())];
-        line.extend_from_slice(&part[..part.len().min(limits::LOG_LINE_BYTES - line.len())]);
-        if let Some(end) = end {
-            if !(line.is_empty() && follows_return && buffer[end] == b'\n') {
-                take(line);
+        // One check of the whole buffer is much faster than one of each line.
+        let (text, mut start) = (str::from_utf8(buffer).ok(), 0);
+        for end in memchr::memchr2_iter(b'\n', b'\r', buffer) {
+            let is_second_half = line.is_empty() && start == end && follows_return && buffer[end] == b'\n';
+            match text {
+                _ if is_second_half => {}
+                Some(text) if line.is_empty() && end - start <= limits::LOG_LINE_BYTES => take(&text[start..end]),
+                _ => take(&as_text(append(line, &buffer[start..end]))),
             }
-            follows_return = buffer[end] == b'\r';
+            (start, follows_return) = (end + 1, buffer[end] == b'\r');
             line.clear();
         }
-        let used = part.len() + usize::from(end.is_some());
+        append(line, &buffer[start..]);
+        let used = buffer.len();
         reader.consume(used);
+    }
+}
+
+fn as_text(line: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Cow::Borrowed)
+}
+
+fn append<'l>(line: &'l mut Vec<u8>, part: &[u8]) -> &'l [u8] {
+    line.extend_from_slice(&part[..part.len().min(limits::LOG_LINE_BYTES - line.len())]);
+    line
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_are_the_same_wherever_a_buffer_ends() {
+        let long = "x".repeat(limits::LOG_LINE_BYTES);
+        let text = format!("one\r\n\r\nzwölf\rthree\n\n{long}cut\nrest");
+        for capacity in [1, 2, 3, 5, 4096, text.len()] {
+            let (mut lines, mut rest) = (Vec::new(), Vec::new());
+            let reader = BufReader::with_capacity(capacity, text.as_bytes());
+            split(reader, &mut rest, &mut |line| lines.push(line.to_owned())).unwrap();
+            assert_eq!(lines, ["one", "", "zwölf", "three", "", &long], "{capacity}");
+            assert_eq!(rest, b"rest");
+        }
     }
 }

@@ -2,10 +2,9 @@
 
 use std::cmp::Reverse;
 
-use indexmap::IndexMap;
 use jiff::Timestamp;
 
-use super::starts::{Error, Known, Runs, Source};
+use super::starts::{Error, Known, Runs, Source, Sources};
 use super::{Calendar, Cause, Class, Level, Program, Stamp};
 
 /// How long a start may take before that is a failure.
@@ -47,7 +46,7 @@ struct Judge<'s> {
 }
 
 pub(super) fn failures(
-    sources: &IndexMap<String, Source>,
+    sources: &Sources,
     errors: Vec<Error>,
     calendar: Calendar,
     now: Option<Timestamp>,

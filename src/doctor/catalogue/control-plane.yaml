@@ -221,7 +221,7 @@ rules:
       If several of these pods crash, begin with etcd and then kube-apiserver.
     log:
       - restarting failed container=etcd | restarting failed container=kube-apiserver | restarting failed container=kube-scheduler | restarting failed container=kube-controller-manager | restarting failed container=cloud-controller-manager & _kube-system & ~back-off \d+m
-      - CrashLoopBackOff & ~(^|kube-system\s+)(kube-apiserver|kube-scheduler|kube-controller-manager|cloud-controller-manager)-\S+\s+0/1\s+CrashLoopBackOff
+      - CrashLoopBackOff & 0/1 & ~(^|kube-system\s+)(kube-apiserver|kube-scheduler|kube-controller-manager|cloud-controller-manager)-\S+\s+0/1\s+CrashLoopBackOff
     details:
       container: '(?:container=|^|kube-system\s+)(etcd|kube-apiserver|kube-scheduler|kube-controller-manager|cloud-controller-manager)\b'
     fades: true

@@ -1,6 +1,7 @@
 //! What is left of some logs once they have been read.
 
 use std::collections::HashMap;
+use std::iter::zip;
 
 use indexmap::IndexSet;
 use jiff::Timestamp;
@@ -74,15 +75,38 @@ impl Hit {
         self.restarted = false;
         self.of_own_image |= later.of_own_image;
         for line in later.lines {
-            self.lines.retain(|old| !without_numbers(old).eq(without_numbers(&line)));
+            self.lines.retain(|old| !differ_only_in_numbers(old, &line));
             self.lines.push(line);
         }
         self.lines.drain(..self.lines.len().saturating_sub(QUOTED));
     }
 }
 
-fn without_numbers(line: &str) -> impl Iterator<Item = &str> {
-    line.split([' ', '"']).filter(|word| !word.contains(|c: char| c.is_ascii_digit()))
+/// Whether the lines are the same without the words that hold a digit.
+fn differ_only_in_numbers(one: &str, other: &str) -> bool {
+    let is_gap = |byte: &u8| matches!(byte, b' ' | b'"');
+    let mut rests = [one, other].map(|line| Some(line.as_bytes()));
+    loop {
+        // A repeated line is mostly the same bytes, and those need not be split into words.
+        if let [Some(one), Some(other)] = rests {
+            let same = 8 * zip(one.as_chunks::<8>().0, other.as_chunks().0).take_while(|(a, b)| a == b).count();
+            let start = one[..same].iter().rposition(is_gap).map_or(0, |gap| gap + 1);
+            rests = [Some(&one[start..]), Some(&other[start..])];
+        }
+        let [one, other] = rests.each_mut().map(|rest| {
+            loop {
+                let mut parts = (*rest)?.splitn(2, is_gap);
+                let word = parts.next()?;
+                *rest = parts.next();
+                if !word.iter().any(u8::is_ascii_digit) {
+                    break Some(word);
+                }
+            }
+        });
+        if one != other || one.is_none() {
+            return one == other;
+        }
+    }
 }
 
 #[derive(Default)]
@@ -129,5 +153,25 @@ impl Digest {
 
     pub fn clue(&self, clue: Clue) -> Option<&str> {
         self.clues.get(&clue).map(String::as_str)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(2048))]
+
+        #[test]
+        fn skipping_equal_bytes_changes_no_comparison(parts in vec(("[ab \"]{0,20}", "( 1|1 |a)?", "( 22|1 )?"), 0..4)) {
+            let one: String = parts.iter().map(|(shared, own, _)| format!("{shared}{own}")).collect();
+            let other: String = parts.iter().map(|(shared, _, own)| format!("{shared}{own}")).collect();
+            let [words, others] = [&one, &other].map(|line| line.split([' ', '"']).filter(|word| !word.contains(['1', '2'])));
+            prop_assert_eq!(differ_only_in_numbers(&one, &other), words.eq(others));
+        }
     }
 }

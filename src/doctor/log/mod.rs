@@ -7,9 +7,11 @@ mod owner;
 mod pattern;
 mod pulls;
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::io::{self, Read};
 
+use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 use jiff::Timestamp;
 
@@ -17,23 +19,25 @@ use super::Id;
 use super::rule::Role;
 use crate::base::limits;
 use crate::logs::{
-    Calendar, Class, Ending, FADED_SECONDS, Joiner, Known, Level, Lifecycle, Record, Stamp, Starts, each_line,
+    Calendar, Ending, FADED_SECONDS, Joiner, Known, Level, Lifecycle, Line, Record, Signs, Stamp, Starts, each_line,
     pipelined,
 };
 pub use digest::{Clue, Digest, Hit};
 use meaning::{CATALOGUE, Meaning};
 use owner::{Described, Owner, is_before_pod_start, logged_pod};
-use pattern::LogPatterns;
+use pattern::{Found, LogPatterns};
 pub use pulls::{Pull, is_own_image};
 use pulls::{Pulls, image_in};
 
 /// A rule, the origin of its records, and the image of a pull or the rule's `apart`.
 type Key = (Id, String, Option<String>);
 
+/// One thread writes to it for every record, so it shares no cache line with what the other thread uses.
+#[repr(align(128))]
 pub struct Scanner {
     patterns: &'static LogPatterns<Meaning>,
     calendar: Calendar,
-    hits: IndexMap<Key, Hit>,
+    hits: IndexMap<Key, Hit, RandomState>,
     /// For each rule with `after` and each origin, the record that has fitted it.
     preceding: HashMap<(Id, String), String>,
     described: Described,
@@ -66,7 +70,7 @@ impl Scanner {
         Self {
             patterns: &CATALOGUE,
             calendar: Calendar::utc(),
-            hits: IndexMap::new(),
+            hits: IndexMap::default(),
             preceding: HashMap::new(),
             described: Described::default(),
             pod: None,
@@ -94,40 +98,44 @@ impl Scanner {
         self.digest.logs.push(log.to_owned());
         self.pod = None;
         let (mut joiner, mut lines) = (Joiner::default(), Lines::default());
-        let join = |mut take: &mut dyn FnMut(&Record)| {
-            let ending = each_line(reader, |line| {
-                lines.is_tar |= lines.all == 0 && line.contains("\0ustar");
-                lines.all += usize::from(!line.is_empty());
-                lines.not_utf8 += usize::from(!line.is_ascii() && line.contains('\u{fffd}'));
-                lines.with_nul += usize::from(line.contains('\0'));
+        let join = |pass_on: &mut dyn FnMut(&Record)| {
+            let mut take = |record: &Record| {
+                lines.formatted += usize::from(record.is_formatted);
+                pass_on(record)
+            };
+            let ending = each_line(reader, |text| {
+                let line = Line::new(text);
+                if !line.is_printable {
+                    lines.is_tar |= lines.all == 0 && text.contains("\0ustar");
+                    lines.not_utf8 += usize::from(text.contains('\u{fffd}'));
+                    lines.with_nul += usize::from(text.contains('\0'));
+                }
+                lines.all += usize::from(!text.is_empty());
                 joiner.push(line, &mut take);
             });
             joiner.flush(&mut take);
             ending
         };
-        let mut formatted = 0;
-        let ending = pipelined(join, |record| {
-            formatted += usize::from(record.is_formatted);
-            self.take(log, record)
-        })?;
-        Ok((Lines { formatted, ..lines }, ending?))
+        let ending = pipelined(join, self.patterns.searcher(), move |record, found| self.take(log, record, found))?;
+        Ok((lines, ending?))
     }
 
     /// Records from before `since` are left out.
     pub fn read_text(&mut self, log: &str, text: &str, since: Option<Timestamp>) {
         let (mut joiner, mut is_recent, calendar) = (Joiner::default(), true, self.calendar);
+        let mut search = self.patterns.searcher();
         let mut take = |record: &Record| {
             // A record with no time, such as the `Error:` of a program that exits, is as old as the one before it.
             is_recent = since.zip(calendar.read(record.time)).map_or(is_recent, |(since, time)| time >= since);
             if is_recent {
-                self.take(log, record);
+                self.take(log, record, search(record));
             }
         };
-        text.lines().for_each(|line| joiner.push(line, &mut take));
+        text.lines().for_each(|line| joiner.push(Line::new(line), &mut take));
         joiner.flush(&mut take);
     }
 
-    fn take(&mut self, log: &str, record: &Record) {
+    fn take(&mut self, log: &str, record: &Record, Found { signs, meanings }: Found<Meaning>) {
         let origin = if self.digest.live || record.host.is_empty() { log } else { record.host };
         self.last.update(record.time);
         self.dated.update_if_dated(record.time);
@@ -135,16 +143,32 @@ impl Scanner {
             let pod = record.is_command.then(|| logged_pod(record.message)).flatten();
             self.pod = pod.map(|(name, owner)| (name.to_owned(), owner));
         }
-        let event = Lifecycle::of(record);
-        event.into_iter().for_each(|event| self.follow(event, origin, record));
-        self.digest.installation.read(record, event);
-        let (mut shown, mut is_noise) = (IndexSet::new(), false);
-        for meaning in self.patterns.fitting(record.message) {
+        signs.event.into_iter().for_each(|event| self.follow(event, origin, record));
+        self.digest.installation.read(record, signs.event);
+        let is_routine = meanings.is_empty() && !matches!(self.pod, Some((_, Owner::User)));
+        let known = if is_routine { Some(Known::No) } else { self.apply_rules(log, origin, record, signs, &meanings) };
+        if let Some(known) = known {
+            self.starts.take(origin, self.pod.as_ref().map_or(log, |(name, _)| name), record, signs, known);
+        }
+    }
+
+    /// None for a record that is only about a user's application.
+    fn apply_rules(
+        &mut self,
+        log: &str,
+        origin: &str,
+        record: &Record,
+        signs: Signs,
+        meanings: &[&Meaning],
+    ) -> Option<Known> {
+        let (mut shown, mut is_noise) = (IndexSet::<Id, RandomState>::default(), false);
+        let named_owner = LazyCell::new(|| Owner::named_in(record.message));
+        for &meaning in meanings {
             match *meaning {
                 Meaning::NamesPod => self.described.read_name(record.message),
                 Meaning::HintsAtPod => self.described.read_hint(record.message),
                 Meaning::PodStarted => self.end(|_, hit| hit.lines.iter().all(|line| is_before_pod_start(line))),
-                Meaning::Shows(id) if id.rule().of_workload && !self.may_be_workload(id, record) => {}
+                Meaning::Shows(id) if id.rule().of_workload && !self.may_be_workload(id, *named_owner) => {}
                 Meaning::Shows(id) if id.rule().after.is_empty() => _ = shown.insert(id),
                 Meaning::Shows(id) => shown.extend(self.preceding.contains_key(&(id, origin.into())).then_some(id)),
                 Meaning::ShowsIn(id, name) if record.program == name || log.contains(name) => _ = shown.insert(id),
@@ -174,10 +198,10 @@ impl Scanner {
         if matches!(self.pod, Some((_, Owner::User))) {
             shown.retain(|id| !id.rule().fallback && !is_symptom(id) && !id.rule().blocks_start);
             if shown.is_empty() {
-                if record.level >= Level::Error || Class::of(record.message).is_some() {
+                if record.level >= Level::Error || signs.has_class {
                     self.record(Id::WorkloadFailing, origin, record);
                 }
-                return;
+                return None;
             }
         }
         let known = match () {
@@ -190,12 +214,12 @@ impl Scanner {
         for &id in shown.iter().filter(|id| !is_refined(id) && (known == Known::Symptom || !is_symptom(id))) {
             self.record(id, origin, record);
         }
-        self.starts.take(origin, self.pod.as_ref().map_or(log, |(name, _)| name), record, event, known);
+        Some(known)
     }
 
     /// A fallback's patterns are broad, so it needs to know that the pod is a user's.
-    fn may_be_workload(&self, id: Id, record: &Record) -> bool {
-        let owner = self.described.owner_of(record.message);
+    fn may_be_workload(&self, id: Id, named: Option<Owner>) -> bool {
+        let owner = named.unwrap_or(self.described.0);
         owner == Owner::User || owner == Owner::Unknown && !id.rule().fallback
     }
 

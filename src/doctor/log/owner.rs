@@ -30,6 +30,17 @@ pub enum Owner {
     Unknown,
 }
 
+impl Owner {
+    /// None if the message does not say.
+    pub fn named_in(message: &str) -> Option<Self> {
+        if OF_SYSTEM.is_match(message) {
+            Some(Self::System)
+        } else {
+            NAMES_NAMESPACE.is_match(message).then_some(Self::User)
+        }
+    }
+}
+
 /// The pod whose log a pasted command prints, if the line is such a command.
 pub fn logged_pod(line: &str) -> Option<(&str, Owner)> {
     let command = line.split('|').next()?;
@@ -58,7 +69,7 @@ pub fn is_before_pod_start(line: &str) -> bool {
 
 /// The pod that `kubectl describe` is showing, since its events do not name it.
 #[derive(Default)]
-pub struct Described(Owner);
+pub struct Described(pub Owner);
 
 impl Described {
     /// For a line that names the pod or its namespace.
@@ -70,14 +81,6 @@ impl Described {
     pub fn read_hint(&mut self, line: &str) {
         if self.0 == Owner::Unknown && (OF_SYSTEM.is_match(line) || super::is_own_image(line)) {
             self.0 = Owner::System;
-        }
-    }
-
-    pub fn owner_of(&self, message: &str) -> Owner {
-        match () {
-            _ if OF_SYSTEM.is_match(message) => Owner::System,
-            _ if NAMES_NAMESPACE.is_match(message) => Owner::User,
-            _ => self.0,
         }
     }
 }

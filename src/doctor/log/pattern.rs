@@ -6,25 +6,33 @@
 
 use std::sync::OnceLock;
 
-use daachorse::DoubleArrayAhoCorasick;
 use indexmap::IndexMap;
+use memchr::memmem::Finder;
 use regex::Regex;
+use smallvec::SmallVec;
 
 use crate::base::scalar::constant_regex;
+use crate::logs::{Lowercase, Record, Search, Signs};
 
 enum Term {
-    Any(Vec<String>),
-    None(Vec<String>),
+    Any(Vec<Finder<'static>>),
+    None(Vec<Finder<'static>>),
     Pattern(&'static str, OnceLock<Regex>),
 }
 
 pub struct LogPatterns<T> {
-    /// For this many fragments, a DFA of `aho_corasick` is slower and takes thirty times the memory.
-    first_fragments: DoubleArrayAhoCorasick<usize>,
+    first_fragments: Search,
     /// For each of those, the patterns whose first term has it.
     opened_by: Vec<Vec<usize>>,
     /// The terms after the first.
     patterns: Vec<(Vec<Term>, T)>,
+}
+
+/// What one pass over a record has found.
+pub struct Found<'p, T> {
+    pub signs: Signs,
+    /// Of all patterns that it fits, in their order.
+    pub meanings: SmallVec<[&'p T; 2]>,
 }
 
 fn fragments(list: &str) -> Vec<String> {
@@ -33,17 +41,19 @@ fn fragments(list: &str) -> Vec<String> {
 
 impl Term {
     fn new(text: &'static str) -> Self {
+        let finders = |list| fragments(list).iter().map(|fragment| Finder::new(fragment).into_owned()).collect();
         match (text.strip_prefix('~'), text.strip_prefix('!')) {
             (Some(pattern), _) => Self::Pattern(pattern, OnceLock::new()),
-            (_, Some(list)) => Self::None(fragments(list)),
-            _ => Self::Any(fragments(text)),
+            (_, Some(list)) => Self::None(finders(list)),
+            _ => Self::Any(finders(text)),
         }
     }
 
-    fn holds(&self, text: &str) -> bool {
+    fn holds(&self, text: &str, lowercase: &Lowercase) -> bool {
+        let occurs = |fragment: &Finder| fragment.find(lowercase.as_bytes()).is_some();
         match self {
-            Self::Any(fragments) => fragments.iter().any(|fragment| text.contains(fragment)),
-            Self::None(fragments) => !fragments.iter().any(|fragment| text.contains(fragment)),
+            Self::Any(fragments) => fragments.iter().any(occurs),
+            Self::None(fragments) => !fragments.iter().any(occurs),
             Self::Pattern(source, built) => {
                 built.get_or_init(|| constant_regex(&format!("(?i){source}"))).is_match(text)
             }
@@ -62,20 +72,29 @@ impl<T> LogPatterns<T> {
             patterns.push((terms.map(Term::new).collect(), meaning));
         }
         Self {
-            first_fragments: DoubleArrayAhoCorasick::new(opened_by.keys()).expect("the fragments are constants"),
+            first_fragments: Search::new(opened_by.keys().cloned()),
             opened_by: opened_by.into_values().collect(),
             patterns,
         }
     }
 
-    /// The meanings of all patterns that a record fits.
-    pub fn fitting(&self, record: &str) -> Vec<&T> {
-        let text = record.to_ascii_lowercase();
-        let found = self.first_fragments.find_overlapping_iter(&text);
-        let mut opened: Vec<usize> = found.flat_map(|found| &self.opened_by[found.value()]).copied().collect();
+    /// Each copy has a buffer of its own, so that two threads can search at once.
+    pub fn searcher<'p>(&'p self) -> impl FnMut(&Record) -> Found<'p, T> + Clone {
+        let mut lowercase = Lowercase::default();
+        move |record| self.search(record, &mut lowercase)
+    }
+
+    fn search(&self, record: &Record, lowercase: &mut Lowercase) -> Found<'_, T> {
+        let mut opened = SmallVec::<[usize; 16]>::new();
+        let signs =
+            self.first_fragments.signs_of(record, lowercase, |index| opened.extend_from_slice(&self.opened_by[index]));
+        if opened.is_empty() {
+            return Found { signs, meanings: SmallVec::new() };
+        }
         opened.sort_unstable();
         opened.dedup();
-        let patterns = opened.into_iter().map(|index| &self.patterns[index]);
-        patterns.filter(|(terms, _)| terms.iter().all(|term| term.holds(&text))).map(|(_, meaning)| meaning).collect()
+        let patterns = opened.iter().map(|&index| &self.patterns[index]);
+        let fitting = patterns.filter(|(terms, _)| terms.iter().all(|term| term.holds(record.message, lowercase)));
+        Found { signs, meanings: fitting.map(|(_, meaning)| meaning).collect() }
     }
 }
