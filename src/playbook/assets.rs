@@ -1,9 +1,10 @@
 //! The files that a playbook refers to: includes, templates and sources.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+
+use foldhash::HashMap;
 
 use super::shipped;
 use crate::backup::{CheckedSnapshot, LocalSnapshot};

@@ -1,13 +1,30 @@
 //! Checks a playbook against the variables of its hosts, before any of them is contacted.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::{CONTROL_PLANE, Instance, Locals, Playbook, STAGES, Scope, Task, Variables};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::inventory::{Host, HostId, Inventory, Vars, fold_names};
 use crate::secret::Redactor;
-use crate::template::{Lookup, Names};
+use crate::template::{Background, Lookup, Names};
+
+/// What the hosts of one check have in common.
+struct Checker<'c> {
+    inventory: Option<&'c Inventory>,
+    redactor: &'c Redactor,
+    background: Option<&'c Background>,
+    /// The variables that any host has read.
+    consulted: RefCell<BTreeSet<String>>,
+    /// By the position of the task.
+    passed: RefCell<HashMap<usize, Passed<'c>>>,
+}
+
+/// The last host for which a task was valid. It would be the same task for a host that shares all that it has read.
+struct Passed<'h> {
+    host: &'h Host,
+    read: BTreeSet<String>,
+}
 
 /// Also tells `redactor` the values of secret inputs. Without an inventory, inputs need no value.
 pub fn check(
@@ -16,10 +33,24 @@ pub fn check(
     extra: &Vars,
     redactor: &Redactor,
 ) -> Result<(), Diagnostics> {
-    let (mut errors, consulted) = (Diagnostics::default(), RefCell::default());
+    let check_with = |background: Option<&Background>| check_fleet(playbook, fleet, extra, redactor, background);
+    // After a failure in the background, a pass on this thread alone finds the errors with their places.
+    Background::during(|background| check_with(Some(background))).unwrap_or_else(|| check_with(None))
+}
+
+fn check_fleet(
+    playbook: &Playbook,
+    fleet: Option<(&Inventory, &[HostId])>,
+    extra: &Vars,
+    redactor: &Redactor,
+    background: Option<&Background>,
+) -> Result<(), Diagnostics> {
+    let (mut errors, inventory) = (Diagnostics::default(), fleet.map(|(inventory, _)| inventory));
+    let any_host = Host { name: "host".into(), address: "host".into(), ..Host::default() };
+    let checker =
+        Checker { inventory, redactor, background, consulted: RefCell::default(), passed: RefCell::default() };
     let Some((inventory, selected)) = fleet else {
-        let host = Host { name: "host".into(), address: "host".into(), ..Host::default() };
-        check_host(Variables { playbook, host: &host, extra }, None, redactor, &consulted, &mut errors);
+        check_host(Variables { playbook, host: &any_host, extra }, &checker, &mut errors);
         return errors.or(());
     };
     let variables = |id: HostId| Variables { playbook, host: &inventory.hosts[id], extra };
@@ -32,10 +63,10 @@ pub fn check(
                 let layers = host.vars.iter().filter_map(|layer| layer.get(&**name));
                 layers.map(|variable| variable.value.to_json().to_string()).collect::<Vec<_>>()
             };
-            (consulted.borrow().iter().map(value).collect::<Vec<_>>(), &host.groups)
+            (checker.consulted.borrow().iter().map(value).collect::<Vec<_>>(), &host.groups)
         };
         if !seen.contains(&likeness()) {
-            check_host(variables(id), Some(inventory), redactor, &consulted, &mut errors);
+            check_host(variables(id), &checker, &mut errors);
             seen.insert(likeness());
         }
     }
@@ -76,13 +107,8 @@ fn learn_secret(name: &str, scope: &Scope, redactor: &Redactor, errors: &mut Dia
     }
 }
 
-fn check_host(
-    variables: Variables,
-    inventory: Option<&Inventory>,
-    redactor: &Redactor,
-    consulted: &RefCell<BTreeSet<String>>,
-    errors: &mut Diagnostics,
-) {
+fn check_host<'c>(variables: Variables<'c>, checker: &Checker<'c>, errors: &mut Diagnostics) {
+    let Checker { inventory, redactor, background, ref consulted, ref passed } = *checker;
     let playbook = variables.playbook;
     let mut locals = Locals::new();
     let no_facts = || Ok(None);
@@ -103,11 +129,17 @@ fn check_host(
         let is_valid = |pattern: &str| inventory.map(|it| it.select(pattern, &[])).transpose().map(|_| true);
         let takes_part =
             errors.keep(stage.includes(&Scope::new(variables, &locals, &no_facts).noting(consulted), is_valid));
-        for (_, task) in playbook.tasks_of(stage) {
-            if takes_part != Some(Some(false)) {
-                let instances =
-                    errors.keep(task.instances(&Scope::new(variables, &locals, &no_facts).noting(consulted)));
-                inventory.inspect(|inventory| check_delegates(task, instances.unwrap_or_default(), inventory, errors));
+        for (position, task) in playbook.tasks_of(stage) {
+            let is_same = |earlier: &Passed| earlier.read.iter().all(|name| variables.shares(name, earlier.host));
+            if takes_part != Some(Some(false)) && !passed.borrow().get(&position).is_some_and(is_same) {
+                let read = RefCell::default();
+                let scope = Scope::new(variables, &locals, &no_facts).noting(&read);
+                let instances = errors.keep(task.instances_with(&scope, background));
+                consulted.borrow_mut().extend(read.borrow().iter().cloned());
+                if let Some(instances) = instances {
+                    inventory.inspect(|inventory| check_delegates(task, instances, inventory, errors));
+                    passed.borrow_mut().insert(position, Passed { host: variables.host, read: read.take() });
+                }
             }
             locals.extend(task.register.clone().map(|name| (name, Lookup::Unknown)));
         }

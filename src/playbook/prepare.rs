@@ -15,7 +15,7 @@ use crate::document::{Data, Element, Entry};
 use crate::host::Blob;
 use crate::image::archive::Image;
 use crate::step::{Step, StepContext};
-use crate::template::{self, Lookup, Names, Value};
+use crate::template::{self, Background, Lookup, Names, Value};
 
 pub struct Instance {
     pub name: String,
@@ -55,15 +55,24 @@ pub(super) fn all_hold(conditions: &[Element], names: &dyn Names) -> Result<Opti
 impl Task {
     /// One instance, or one per item of the loop.
     pub fn instances(&self, names: &dyn Names) -> Result<Vec<Instance>, Diagnostic> {
-        let Some(items) = &self.items else { return Ok(vec![self.instance(names, None)?]) };
+        self.instances_with(names, None)
+    }
+
+    /// With a `background`, files from templates are only checked and stay empty, so the steps must not be run.
+    pub(super) fn instances_with(
+        &self,
+        names: &dyn Names,
+        background: Option<&Background>,
+    ) -> Result<Vec<Instance>, Diagnostic> {
+        let Some(items) = &self.items else { return Ok(vec![self.instance(names, None, background)?]) };
         let with = |item| Layered { names, item: Some(item), optional: &[] };
         // A condition that does not need the item may be what keeps the loop from being evaluated.
         if all_hold(&self.when, &with(None)).is_ok_and(|holds| holds == Some(false)) {
-            return Ok(vec![self.instance(&with(None), None)?]);
+            return Ok(vec![self.instance(&with(None), None, background)?]);
         }
         let items = template::render(items, &Layered { names, item: None, optional: &self.when })?;
         if matches!(items.data, Data::Pending) {
-            let instance = self.instance(&with(None), None)?;
+            let instance = self.instance(&with(None), None, background)?;
             return Ok(vec![Instance { readiness: Readiness::Unknown, ..instance }]);
         }
         if items.items()?.len() > limits::LOOP_ITEMS {
@@ -75,12 +84,18 @@ impl Task {
         let each = |(index, item): (usize, &Element)| {
             let value = (!item.is_pending()).then(|| template::to_value(&item.to_json()));
             let short = item.as_str().filter(|text| text.len() <= 60 && !text.contains('\n') && !self.sensitive);
-            self.instance(&with(value), Some(short.map_or_else(|| format!("item {}", index + 1), String::from)))
+            let label = short.map_or_else(|| format!("item {}", index + 1), String::from);
+            self.instance(&with(value), Some(label), background)
         };
         items.items()?.iter().enumerate().map(each).collect()
     }
 
-    fn instance(&self, names: &dyn Names, item: Option<String>) -> Result<Instance, Diagnostic> {
+    fn instance(
+        &self,
+        names: &dyn Names,
+        item: Option<String>,
+        background: Option<&Background>,
+    ) -> Result<Instance, Diagnostic> {
         let runs = all_hold(&self.when, names)?;
         let mut instance = Instance {
             name: self.label().to_owned(),
@@ -102,7 +117,7 @@ impl Task {
         if runs == Some(false) {
             return Ok(instance);
         }
-        let mut context = Context { task: self, names, timeout: None, pending: Cell::new(false) };
+        let mut context = Context { task: self, names, background, timeout: None, pending: Cell::new(false) };
         context.timeout = context.setting::<Period>(&self.timeout)?.map(|period| period.0);
         instance.timeout = context.timeout;
         instance.retries = context.setting(&self.retries)?.unwrap_or(0);
@@ -164,6 +179,7 @@ impl Names for Layered<'_> {
 struct Context<'c> {
     task: &'c Task,
     names: &'c dyn Names,
+    background: Option<&'c Background>,
     timeout: Option<Duration>,
     pending: Cell<bool>,
 }
@@ -220,14 +236,18 @@ impl StepContext for Context<'_> {
         Ok(holds.unwrap_or(true))
     }
 
-    fn template(&self, key: &str, path: &str) -> Result<String, Diagnostic> {
+    fn template(&self, key: &str, path: &str) -> Result<Blob, Diagnostic> {
         if self.is_placeholder(path) {
-            return Ok(String::new());
+            return Ok(Blob::of([]));
         }
         let source = self.task.assets.text(path).map_err(|error| error.or_at(self.span_of(key)))?;
-        let text = template::render_text(&source.text, &Span::new(&source, 0..source.text.len()), self.names)?;
+        let span = Span::new(&source, 0..source.text.len());
+        let text = match self.background {
+            Some(background) => background.check(&source.text, &span, self.names)?.then(String::new),
+            None => template::render_text(&source.text, &span, self.names)?,
+        };
         self.pending.set(self.pending.get() || text.is_none());
-        Ok(text.unwrap_or_default())
+        Ok(Blob::of(text.unwrap_or_default().into_bytes()))
     }
 
     fn file(&self, key: &str, path: &str) -> Result<Blob, Diagnostic> {

@@ -48,6 +48,16 @@ impl<'v> Variables<'v> {
         let layers = std::iter::once(self.extra).chain(self.host.vars.iter().rev().map(|layer| &**layer));
         layers.chain([&self.playbook.vars]).find_map(|layer| layer.get(name).filter(counts))
     }
+
+    /// Whether another host takes `name` from the same place, such as the playbook or a group of both.
+    pub fn shares(&self, name: &str, host: &Host) -> bool {
+        match (self.given(name), Variables { host, ..*self }.given(name)) {
+            _ if name == "host" => false,
+            (Some(own), Some(other)) => std::ptr::eq(own, other),
+            (None, None) => self.host.ansible_fact(name) == host.ansible_fact(name),
+            _ => false,
+        }
+    }
 }
 
 impl<'s> Scope<'s> {

@@ -167,7 +167,8 @@ pub trait StepContext {
     /// False while some argument is only a placeholder.
     fn is_complete(&self) -> bool;
     fn holds(&self, key: &str, condition: &str) -> Result<bool, Diagnostic>;
-    fn template(&self, key: &str, path: &str) -> Result<String, Diagnostic>;
+    /// The rendered file. Do not judge its content: `check` leaves it empty.
+    fn template(&self, key: &str, path: &str) -> Result<Blob, Diagnostic>;
     fn file(&self, key: &str, path: &str) -> Result<Blob, Diagnostic>;
     /// The images in an archive on the operator's machine.
     fn images(&self, key: &str, path: &str) -> Result<Rc<[Image]>, Diagnostic>;

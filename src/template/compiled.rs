@@ -2,9 +2,9 @@
 //! bounds what is kept.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::rc::Rc;
 
+use foldhash::HashMap;
 use minijinja::{Error, Expression, Template};
 
 use super::ENVIRONMENT;

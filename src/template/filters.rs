@@ -4,7 +4,7 @@ use std::env::VarError;
 
 use base64::prelude::*;
 use minijinja::value::ValueKind;
-use minijinja::{Environment, Error, ErrorKind, Value};
+use minijinja::{Environment, Error, ErrorKind, Output, Value};
 
 use crate::base::hash::sha256_hex;
 use crate::base::shell::quote;
@@ -62,11 +62,35 @@ pub fn to_json(value: &Value) -> Result<serde_json::Value, Error> {
     serde_json::to_value(value).map_err(|error| failure(error.to_string()))
 }
 
+/// Writes [`to_text`] of the value, with no copy of the commonest kinds.
+pub fn write(output: &mut Output, value: &Value) -> Result<(), Error> {
+    Ok(match (value.kind(), value.as_i64()) {
+        (ValueKind::Number, Some(number)) if value.is_integer() => output.write_str(itoa::Buffer::new().format(number)),
+        (ValueKind::String | ValueKind::Number, _) => write!(output, "{value}"),
+        _ => output.write_str(&to_text(value)?),
+    }?)
+}
+
 /// Booleans and collections are spelt as in JSON, which YAML reads too, and `none` is empty.
 pub fn to_text(value: &Value) -> Result<String, Error> {
     match value.kind() {
         ValueKind::None | ValueKind::Undefined => Ok(String::new()),
         ValueKind::Bool | ValueKind::Seq | ValueKind::Map => Ok(to_json(value)?.to_string()),
         _ => Ok(value.to_string()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::template::ENVIRONMENT;
+
+    #[test]
+    fn a_template_writes_a_value_as_its_text() {
+        for expression in ["7", "-7", "2.0", "1.5", "2 ** 70", "true", "none", "'7'", "[1, 'a']", "{'a': none}"] {
+            let value = ENVIRONMENT.compile_expression(expression).unwrap().eval(()).unwrap();
+            let written = ENVIRONMENT.render_str(&format!("{{{{ {expression} }}}}"), ()).unwrap();
+            assert_eq!(written, to_text(&value).unwrap(), "{expression}");
+        }
     }
 }

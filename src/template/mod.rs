@@ -1,21 +1,23 @@
 //! Renders `{{ … }}` once. A result is data and is never rendered again.
 
+mod background;
 mod compiled;
 mod filters;
 mod partial;
 mod reads;
 mod size;
 
-use std::collections::BTreeMap;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 pub use minijinja::Value;
 use minijinja::syntax::SyntaxConfig;
-use minijinja::{AutoEscape, Environment, ErrorKind, UndefinedBehavior};
+use minijinja::value::{Enumerator, Object};
+use minijinja::{AutoEscape, Environment, ErrorKind, Template, UndefinedBehavior};
 
 use crate::base::diagnostic::{Diagnostic, Span, nearest};
 use crate::base::limits;
 use crate::document::{self, Data, Element, Entry, Spelling};
+pub use background::Background;
 pub use partial::mapping;
 
 #[derive(Clone)]
@@ -57,9 +59,8 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_fuel(Some(limits::TEMPLATE_FUEL));
     environment.set_auto_escape_callback(|_| AutoEscape::None);
-    environment.set_debug(false);
     environment.set_syntax(syntax());
-    environment.set_formatter(|output, _, value| Ok(output.write_str(&filters::to_text(value)?)?));
+    environment.set_formatter(|output, _, value| filters::write(output, value));
     filters::register(&mut environment);
     environment
 });
@@ -77,7 +78,7 @@ pub fn to_value(data: &impl serde::Serialize) -> Value {
 }
 
 pub fn is_template(text: &str) -> bool {
-    text.contains("{{") || text.contains("{%")
+    text.as_bytes().array_windows().any(|pair| matches!(pair, b"{{" | b"{%"))
 }
 
 /// `node` with every template replaced by its value, or by [`Data::Pending`] where that is not known yet.
@@ -127,18 +128,7 @@ pub fn render_text(text: &str, span: &Span, names: &dyn Names) -> Result<Option<
     let (template, reads) = &*compiled::template(text).map_err(|error| invalid(&error, span))?;
     let usage = Usage { text, span, names, reads };
     let Some(context) = usage.context()? else { return Ok(None) };
-    let mut output = Bounded(Vec::new());
-    let Some(rendered) = partial::if_known(|| template.render_captured_to(context, &mut output).map(drop)) else {
-        return Ok(None);
-    };
-    match rendered {
-        Ok(()) => Ok(Some(String::from_utf8_lossy(&output.0).into_owned())),
-        Err(error) if error.kind() == ErrorKind::WriteFailure => Err(Diagnostic::at(
-            span,
-            format!("the result is over the limit of {}", limits::in_mib(limits::TEXT_FILE_BYTES)),
-        )),
-        Err(error) => Err(usage.explain(&error)),
-    }
+    usage.render(template, context)
 }
 
 fn evaluate(text: &str, span: &Span, names: &dyn Names) -> Result<Option<Value>, Diagnostic> {
@@ -168,6 +158,24 @@ pub fn guards(text: &str, name: &str) -> bool {
     })
 }
 
+/// The few variables that one template reads.
+#[derive(Debug)]
+struct Context(Vec<(&'static str, Value)>);
+
+impl Object for Context {
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        self.get_value_by_str(key.as_str()?)
+    }
+
+    fn get_value_by_str(self: &Arc<Self>, key: &str) -> Option<Value> {
+        self.0.iter().find(|(name, _)| *name == key).map(|(_, value)| value.clone())
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        Enumerator::Values(self.0.iter().map(|&(name, _)| name.into()).collect())
+    }
+}
+
 struct Usage<'u> {
     text: &'u str,
     span: &'u Span,
@@ -176,22 +184,18 @@ struct Usage<'u> {
 }
 
 impl Usage<'_> {
-    fn roots(&self) -> impl Iterator<Item = &str> {
-        self.reads.paths.iter().filter_map(|path| path.split('.').next())
-    }
-
     fn context(&self) -> Result<Option<Value>, Diagnostic> {
-        let mut values = BTreeMap::new();
+        let mut values = Context(Vec::new());
         let mut known = true;
-        for name in self.roots().chain(self.reads.perhaps.iter().map(String::as_str)) {
+        for &name in &self.reads.names {
             match self.names.lookup(name)? {
-                Lookup::Found(value) => drop(values.insert(name.to_owned(), value)),
+                Lookup::Found(value) => values.0.push((name, value)),
                 Lookup::Partial(value) => {
                     let has = |attribute: &str| value.get_attr(attribute).is_ok_and(|found| !found.is_undefined());
                     let mut used = self.reads.paths.iter().filter(|path| path.split('.').next() == Some(name));
                     known &=
                         !self.reads.perhaps.contains(name) && used.all(|path| path.split('.').nth(1).is_some_and(has));
-                    values.insert(name.to_owned(), value);
+                    values.0.push((name, value));
                 }
                 Lookup::Unknown => {
                     self.check_attributes(name)?;
@@ -203,7 +207,22 @@ impl Usage<'_> {
                 Lookup::Undefined => return Err(self.undefined(name, name, &self.names.all())),
             }
         }
-        Ok(known.then(|| Value::from(values)))
+        Ok(known.then(|| Value::from_object(values)))
+    }
+
+    fn render(&self, template: &Template, context: Value) -> Result<Option<String>, Diagnostic> {
+        let mut output = Bounded(Vec::with_capacity(2 * self.text.len()));
+        let Some(rendered) = partial::if_known(|| template.render_captured_to(context, &mut output).map(drop)) else {
+            return Ok(None);
+        };
+        match rendered {
+            Ok(()) => Ok(Some(String::from_utf8(output.0).expect("MiniJinja writes only text"))),
+            Err(error) if error.kind() == ErrorKind::WriteFailure => Err(Diagnostic::at(
+                self.span,
+                format!("the result is over the limit of {}", limits::in_mib(limits::TEXT_FILE_BYTES)),
+            )),
+            Err(error) => Err(self.explain(&error)),
+        }
     }
 
     fn check_attributes(&self, name: &str) -> Result<(), Diagnostic> {

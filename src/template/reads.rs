@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
+use indexmap::IndexSet;
 use regex::Regex;
 
 pub struct Reads {
@@ -11,6 +12,8 @@ pub struct Reads {
     pub paths: BTreeSet<String>,
     /// MiniJinja overlooks what is sliced and the arguments of a block's filter, so there any word may be a variable.
     pub perhaps: BTreeSet<String>,
+    /// The variables of both, each once. They are kept for as long as the compiled template is.
+    pub names: Vec<&'static str>,
 }
 
 pub fn find(template: &str) -> Result<Reads, minijinja::Error> {
@@ -28,7 +31,9 @@ pub fn find(template: &str) -> Result<Reads, minijinja::Error> {
             || (tag.contains("set ") && tag.contains('|'))
     });
     let words = overlooked.flat_map(|tag| WORD.captures_iter(tag)).filter_map(|word| Some(word.get(1)?.as_str()));
-    let perhaps =
+    let perhaps: BTreeSet<String> =
         words.filter(|word| !paths.iter().any(|path| path.split('.').next() == Some(word))).map(String::from).collect();
-    Ok(Reads { paths, perhaps })
+    let names: IndexSet<&str> = paths.iter().chain(&perhaps).filter_map(|path| path.split('.').next()).collect();
+    let names = names.into_iter().map(|name| &*name.to_owned().leak()).collect();
+    Ok(Reads { paths, perhaps, names })
 }

@@ -154,3 +154,33 @@ fn a_damaged_record_of_a_pending_restart_is_reported() {
     sandbox.write("state/here/owed/1.a", "{\"service\": 7}\n").playbook("steps: [query: id]");
     sandbox.apply("--dry-run").exits(1).says("state/here/owed/1.a").says("damaged");
 }
+
+#[test]
+fn a_mistake_of_one_host_among_many_is_found_wherever_it_stands() {
+    let sandbox = watched();
+    sandbox.write("port.j2", "{% for n in range(99) %}{{ n }}{% endfor %}\n{{ 100 // share }}").write(
+        "play.yaml",
+        "
+vars: {share: 1, mode: '644', path: '/{{ site }}'}
+steps:
+  - file: {path: '{{ path }}', template: port.j2}
+  - file: {path: /a, mode: '{{ mode }}'}
+  - file: {path: /a, mode: '{{ 999 if host.name == \"odd\" else 644 }}'}
+  - file: {path: /a, mode: '{{ 888 if inventory_hostname == \"strange\" else 644 }}'}
+",
+    );
+    let cases = [
+        ("n site=x share=0", "port.j2:1:1"),
+        ("n site=x mode=777777", "`777777` is not an octal mode"),
+        ("n", "undefined variable `site`"),
+        ("odd site=x", "`999` is not an octal mode"),
+        ("strange site=x", "`888` is not an octal mode"),
+    ];
+    for (host, error) in cases {
+        for place in [0, 1, 50, 100] {
+            let mut hosts: Vec<String> = (0..100).map(|n| format!("node-{n} site=s{n}")).collect();
+            hosts.insert(place, host.into());
+            sandbox.write("hosts", &hosts.join("\n")).run("check play.yaml -i hosts").exits(2).says(error);
+        }
+    }
+}

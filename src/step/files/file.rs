@@ -70,7 +70,7 @@ impl Step for File {
             }
             (_, None, None, None) => None,
             (State::File, Some(content), None, None) => Some(Blob::of(content.as_bytes())),
-            (State::File, None, Some(path), None) => Some(Blob::of(context.template("template", path)?.into_bytes())),
+            (State::File, None, Some(path), None) => Some(context.template("template", path)?),
             (State::File, None, None, Some(path)) => Some(context.file("src", path)?),
             (State::File, ..) => return Err(Diagnostic::new("`content`, `template` and `src` exclude each other")),
             _ => return Err(Diagnostic::new("only `state: file` takes `content`, `template` or `src`")),
