@@ -12,7 +12,7 @@ use std::sync::{Arc, LazyLock};
 pub use minijinja::Value;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::{Enumerator, Object};
-use minijinja::{AutoEscape, Environment, ErrorKind, Template, UndefinedBehavior};
+use minijinja::{AutoEscape, Environment, ErrorKind, UndefinedBehavior};
 
 use crate::base::diagnostic::{Diagnostic, Span, nearest};
 use crate::base::limits;
@@ -128,7 +128,18 @@ pub fn render_text(text: &str, span: &Span, names: &dyn Names) -> Result<Option<
     let (template, reads) = &*compiled::template(text).map_err(|error| invalid(&error, span))?;
     let usage = Usage { text, span, names, reads };
     let Some(context) = usage.context()? else { return Ok(None) };
-    usage.render(template, context)
+    let mut output = Bounded::new(Vec::with_capacity(2 * text.len()));
+    let Some(rendered) = partial::if_known(|| template.render_captured_to(context, &mut output).map(drop)) else {
+        return Ok(None);
+    };
+    match rendered {
+        Ok(()) => Ok(Some(String::from_utf8(output.inner).expect("MiniJinja writes only text"))),
+        Err(error) if error.kind() == ErrorKind::WriteFailure => Err(Diagnostic::at(
+            span,
+            format!("the result is over the limit of {}", limits::in_mib(limits::TEXT_FILE_BYTES)),
+        )),
+        Err(error) => Err(usage.explain(&error)),
+    }
 }
 
 fn evaluate(text: &str, span: &Span, names: &dyn Names) -> Result<Option<Value>, Diagnostic> {
@@ -210,21 +221,6 @@ impl Usage<'_> {
         Ok(known.then(|| Value::from_object(values)))
     }
 
-    fn render(&self, template: &Template, context: Value) -> Result<Option<String>, Diagnostic> {
-        let mut output = Bounded(Vec::with_capacity(2 * self.text.len()));
-        let Some(rendered) = partial::if_known(|| template.render_captured_to(context, &mut output).map(drop)) else {
-            return Ok(None);
-        };
-        match rendered {
-            Ok(()) => Ok(Some(String::from_utf8(output.0).expect("MiniJinja writes only text"))),
-            Err(error) if error.kind() == ErrorKind::WriteFailure => Err(Diagnostic::at(
-                self.span,
-                format!("the result is over the limit of {}", limits::in_mib(limits::TEXT_FILE_BYTES)),
-            )),
-            Err(error) => Err(self.explain(&error)),
-        }
-    }
-
     fn check_attributes(&self, name: &str) -> Result<(), Diagnostic> {
         let Some(attributes) = self.names.attributes(name) else { return Ok(()) };
         let used = self
@@ -291,14 +287,21 @@ fn invalid(error: &minijinja::Error, span: &Span) -> Diagnostic {
     }
 }
 
-struct Bounded(Vec<u8>);
+struct Bounded<W> {
+    inner: W,
+    room: usize,
+}
 
-impl std::io::Write for Bounded {
+impl<W> Bounded<W> {
+    fn new(inner: W) -> Self {
+        Self { inner, room: limits::TEXT_FILE_BYTES }
+    }
+}
+
+impl<W: std::io::Write> std::io::Write for Bounded<W> {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        if self.0.len() + bytes.len() > limits::TEXT_FILE_BYTES {
-            return Err(std::io::ErrorKind::FileTooLarge.into());
-        }
-        self.0.write(bytes)
+        self.room = self.room.checked_sub(bytes.len()).ok_or(std::io::ErrorKind::FileTooLarge)?;
+        self.inner.write_all(bytes).map(|()| bytes.len())
     }
 
     fn flush(&mut self) -> std::io::Result<()> {
