@@ -32,6 +32,7 @@ mod rust_coreutils;
 mod safety;
 mod scripted;
 mod secrets;
+mod shared_probes;
 mod sizes;
 mod snapshots;
 mod stages;
