@@ -99,7 +99,12 @@ impl Reverter<'_> {
             return Ok(());
         }
         if path != first.path || !changes.iter().any(|(.., change)| change.after == present) {
-            self.conflicts.push(first.path.clone());
+            if changes.iter().all(|(_, entry, _)| entry.is_unconfirmed) {
+                let why = "the run may not have got to it, and something else has changed it";
+                self.notes.push(Note::Warning(format!("{} is left as it is: {why}", first.path)));
+            } else {
+                self.conflicts.push(first.path.clone());
+            }
             return Ok(());
         }
         let original = original?;

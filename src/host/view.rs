@@ -145,7 +145,11 @@ impl View {
 
     /// Runs a user's read-only command. None if a pending change could alter its answer.
     pub fn query(&self, command: &Command) -> Result<Option<Rc<Output>>, Halt> {
-        if self.uncertain_if(self.uncertainty.queries) { Ok(None) } else { self.inspect(command).map(Some) }
+        if self.uncertain_if(self.uncertainty.queries) {
+            return Ok(None);
+        }
+        self.uncertain_if(self.uncertainty.programs);
+        observe!(self, Probe::Query(Rc::new(command.clone())), Output).map(Some)
     }
 
     /// Runs a read-only tool whose answer does not depend on the files that a playbook writes.

@@ -68,6 +68,9 @@ pub struct Entry {
     /// The restarts that it was the first change of its run to leave pending.
     #[serde(rename = "owes", default, skip_serializing_if = "Vec::is_empty")]
     pub pending_restarts: Vec<(Verb, UnitName)>,
+    /// The log has no `done` for it, so the run may have been cut short before this change.
+    #[serde(skip)]
+    pub is_unconfirmed: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -190,8 +193,13 @@ impl Log {
                     })
                 }
                 // Writes that failed together are tried again one by one, and may then be announced twice.
-                (Record::Intent(entry), Some(log)) if ids.insert(entry.id.clone()) => log.entries.push(*entry),
+                (Record::Intent(entry), Some(log)) if ids.insert(entry.id.clone()) => {
+                    log.entries.push(Entry { is_unconfirmed: true, ..*entry })
+                }
                 (Record::Done { id, skipped: true }, Some(log)) => log.entries.retain(|entry| entry.id != id),
+                (Record::Done { id, .. }, Some(log)) => {
+                    log.entries.iter_mut().rfind(|it| it.id == id).into_iter().for_each(|it| it.is_unconfirmed = false)
+                }
                 (Record::End { status, error, unproved, hosts }, Some(log)) => {
                     log.unproved = unproved.or(log.unproved.take());
                     (log.status, log.error, log.header.hosts) = (Some(status), error, hosts.or(log.header.hosts));

@@ -99,11 +99,11 @@ impl<'j> Journal<'j> {
         }
     }
 
-    /// For changes that were announced and will not be made.
-    pub async fn note_skipped(&self, host: HostId, entries: impl Iterator<Item = Entry>) -> Result<(), HostError> {
-        let lines: Vec<String> = entries.map(|entry| Record::Done { id: entry.id, skipped: true }.line()).collect();
+    /// Takes back what may have been written ahead of changes that will not be made.
+    pub async fn withdraw(&self, host: HostId, ids: Vec<String>, pending: Vec<String>) -> Result<(), HostError> {
+        let lines: Vec<String> = ids.into_iter().map(|id| Record::Done { id, skipped: true }.line()).collect();
         let done = (self.journalling == Journalling::On && !lines.is_empty()).then(|| lines.join("\n"));
-        self.write(host, &JournalWrite { done, ..JournalWrite::default() }).await
+        self.write(host, &JournalWrite { done, cleared: pending, ..JournalWrite::default() }).await
     }
 
     /// A failure is kept for the report and stops nothing, since the change at hand may be what cures a full disk.

@@ -6,7 +6,6 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use memchr::memmem;
 
 use super::program::{feed_curl, output, response, run_script};
 use super::reply::{Section, split};
@@ -54,7 +53,7 @@ impl Shell {
             self.exchange(place, &scripts, takes + probes.iter().map(deadline).sum::<Duration>()).await?;
         let mut observed = Vec::new();
         for (batch, section) in batches.iter().zip(sections.split_off(changes.len())) {
-            match batch.parse(&section, asked, &self.marker) {
+            match batch.parse(&section, asked) {
                 Some(answers) => observed.extend(batch.0.iter().map(|probe| (*probe).clone()).zip(answers)),
                 None => self.unshared.push(discriminant(batch.0[0])),
             }
@@ -65,7 +64,7 @@ impl Shell {
 
 fn deadline(probe: &Probe) -> Duration {
     match probe {
-        Probe::Run(command) => command.timeout + Duration::from_secs(2),
+        Probe::Run(command) | Probe::Query(command) => command.timeout + Duration::from_secs(2),
         Probe::Http(request) => request.timeout,
         Probe::Digest(_) => Duration::from_secs(120),
         _ => Duration::ZERO,
@@ -81,9 +80,8 @@ fn batches<'p>(probes: &'p [Probe], unshared: &[Discriminant<Probe>]) -> Vec<Bat
             Probe::Read(_) => of_kind[1].push(probe),
             Probe::Unit(_) | Probe::UnitIf(..) => of_kind[2].push(probe),
             _ => {
-                // Programs keep their order, which a playbook's queries may rely on.
-                let latest = others.iter_mut().rfind(|batch| discriminant(batch.0[0]) == discriminant(probe));
-                match latest.filter(|batch| !unshared.contains(&discriminant(probe)) && batch.has_room_for(probe)) {
+                let may_share = !unshared.contains(&discriminant(probe));
+                match others.iter_mut().find(|batch| may_share && batch.has_room_for(probe)) {
                     Some(batch) => batch.0.push(probe),
                     None => others.push(Batch(vec![probe])),
                 }
@@ -142,17 +140,17 @@ impl Batch<'_> {
             }
             Probe::Run(_) if self.0.len() > 1 => shared::run_script(&self.commands(), marker),
             Probe::Http(_) if self.0.len() > 1 => shared::fetch_script(&self.requests(), marker),
-            Probe::Run(command) => run_script(command),
+            Probe::Run(command) | Probe::Query(command) => run_script(command),
             Probe::Http(request) => feed_curl(request, &format!("rk_http {}", limits::OUTPUT_BYTES)),
         }
     }
 
-    fn parse(&self, section: &Section, asked: Timestamp, marker: &str) -> Option<Vec<Observation>> {
+    fn parse(&self, section: &Section, asked: Timestamp) -> Option<Vec<Observation>> {
         let subjects = self.subjects();
         let (ran, answered) = (|it| Observation::Output(Rc::new(it)), |it| Observation::Response(Rc::new(it)));
         let one = match self.0[0] {
             Probe::Stat(_) => return Some(entries(&subjects, section)),
-            Probe::Read(_) => return Some(contents(&subjects, section, marker)),
+            Probe::Read(_) => return Some(contents(&subjects, section)),
             Probe::Unit(_) | Probe::UnitIf(..) => return Some(units(&subjects, section)),
             Probe::Run(_) if self.0.len() > 1 => {
                 return Some(shared::outputs(&self.commands(), section)?.into_iter().map(ran).collect());
@@ -172,7 +170,7 @@ impl Batch<'_> {
                 let name = |field| crate::host::split(&section.text(field)).1.to_owned();
                 Ok(Observation::Names((1..section.0.len()).map(name).collect()))
             }
-            Probe::Run(command) => output(command, section).map(ran),
+            Probe::Run(command) | Probe::Query(command) => output(command, section).map(ran),
             Probe::Http(_) => Ok(answered(response(section))),
         };
         Some(vec![one.unwrap_or_else(Observation::Failed)])
@@ -246,13 +244,10 @@ fn entries(paths: &[&str], section: &Section) -> Vec<Observation> {
     paths.iter().enumerate().map(entry).collect()
 }
 
-fn contents(paths: &[&str], section: &Section, marker: &str) -> Vec<Observation> {
+fn contents(paths: &[&str], section: &Section) -> Vec<Observation> {
     let (flags, stream) = (section.bytes(0), section.bytes(1));
-    // The separator comes twice at first, which shows its length.
-    let variable = format!("RKEFIX_SEPARATOR={marker}");
-    let marks: Vec<usize> = memmem::find_iter(stream, &variable).take(2).collect();
-    let separator = if let [first, second] = marks[..] { Some(stream.split_at(second - first)) } else { None };
-    let parts = separator.map(|(separator, rest)| split(rest, separator)).unwrap_or_default();
+    let separator = stream.iter().position(|&byte| byte == 0).map(|nul| &stream[..=nul]);
+    let parts = separator.map(|separator| split(stream, separator)).unwrap_or_default();
     let readable = flags.iter().filter(|&&flag| flag == b'y').count();
     let sound = section.bytes(2) == b"0" && parts.len() == readable + 2;
     let mut parts = parts.into_iter().skip(1);

@@ -83,7 +83,7 @@ rk_stat() {
 rk-$rk_marker-f" / "$@"
 }
 
-# LIMIT PATH...: a letter per path, then the readable ones from a single head. Its own environment, which holds the
+# LIMIT PATH...: a letter per path, then the readable ones from a single head. Its own environment, which ends in the
 # marker, is the file that it prints between them; so this needs no fork per file and no disk.
 rk_read() {
   rk_limit=$1 rk_letters=''
@@ -98,7 +98,7 @@ rk_read() {
     fi
   done
   printf '%s\nrk-%s-f\n' "$rk_letters" "$rk_marker"
-  [ $# = 0 ] || RKEFIX_SEPARATOR=$rk_marker head -q -c "$rk_limit" /proc/self/environ /proc/self/environ "$@"
+  [ $# = 0 ] || env -i "PATH=$PATH:/$rk_marker" head -q -c "$rk_limit" /proc/self/environ "$@"
   printf '\nrk-%s-f\n%s' "$rk_marker" $?
 }
 
@@ -197,8 +197,9 @@ rk_http() {
   printf %s "$rk_said"
 }
 
-# The same for several requests, whose options say what to print after each.
+# The same for several requests, whose options say what to print after each. The flag is there to stop a curl before 7.67
+# at once: one that does not know `next` would only warn, and give every request the options of all.
 rk_http_many() {
-  { rk_said=$({ curl -q -K - | head -c "$1" >&3; } 2>&1); } 3>&1
+  { rk_said=$({ curl -q --no-progress-meter -K - | head -c "$1" >&3; } 2>&1); } 3>&1
   printf '\nrk-%s-f\n%s' "$rk_marker" "$rk_said"
 }

@@ -1,4 +1,4 @@
-//! Several read-only commands under one supervisor, and several HTTP requests from one curl. Starting those costs a
+//! Several of rkefix's own read-only commands under one supervisor, and several HTTP requests from one curl. Starting those costs a
 //! host more than most of the work that they do.
 //!
 //! A reply that is not exactly as expected gives None, and each probe is then asked again by itself.
@@ -9,7 +9,7 @@ use super::program::{curl_options, output, response, supervised, text_of, with_c
 use super::reply::Section;
 use crate::base::limits;
 use crate::base::shell::{print_bytes, quote};
-use crate::host::{Command, Ending, Output, Program, Request, Response, Trust};
+use crate::host::{Command, Ending, Output, Request, Response, Trust};
 
 /// No command starts later than this, and the deadline is that much longer, so each has its whole time.
 const STARTS_WITHIN: Duration = Duration::from_secs(2);
@@ -17,13 +17,9 @@ const STARTS_WITHIN: Duration = Duration::from_secs(2);
 const EXITED: &str = "exited ";
 const ENDED: &str = "ended";
 
-/// The late output of a job in the background would count as the next command's.
+/// A short timeout is there to tell something, as that a lookup hangs, and so must be kept exactly.
 pub fn can_run_together(one: &Command, other: &Command) -> bool {
-    let is_plain = |command: &Command| {
-        let has_job = |text: &str| text.replace("&&", "").replace(">&", "").contains('&');
-        command.stdin.is_none() && !matches!(&command.program, Program::Script(text) if has_job(text))
-    };
-    one.timeout == other.timeout && is_plain(one) && is_plain(other)
+    one.timeout == other.timeout && one.timeout >= 10 * STARTS_WITHIN && one.stdin.is_none() && other.stdin.is_none()
 }
 
 pub fn run_script(commands: &[&Command], marker: &str) -> String {
@@ -76,7 +72,6 @@ pub fn can_fetch_together(one: &Request, other: &Request) -> bool {
         && origin(one).zip(origin(other)).is_some_and(|(one, other)| one != other)
 }
 
-/// curl has `%{stderr}` from 7.63 on.
 pub fn fetch_script(requests: &[&Request], marker: &str) -> String {
     let field = format!(r"\nrk-{marker}-f\n");
     let each = format!(
@@ -99,4 +94,59 @@ pub fn responses(requests: &[&Request], section: &Section) -> Option<Vec<Respons
         Some(response(&Section(vec![section.bytes(2 * at).to_vec(), section.bytes(2 * at + 1).to_vec(), log])))
     };
     (section.0.len() == logs + 2 * requests.len()).then(|| requests.iter().enumerate().map(of).collect())?
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+    use std::process::Stdio;
+
+    use futures_util::FutureExt;
+
+    use super::*;
+    use crate::host::Program;
+    use crate::remote::reply;
+
+    fn run(scripts: &[&str], seconds: u64) -> Option<Vec<String>> {
+        let commands =
+            scripts.iter().map(|text| Command::new(Program::Script((*text).into()), Duration::from_secs(seconds)));
+        let commands: Vec<Command> = commands.collect();
+        let commands: Vec<&Command> = commands.iter().collect();
+        let (library, script) = (include_str!("observe.sh"), run_script(&commands, "m"));
+        let request = format!("rk_marker=m rk_state=/\n{library}\n{{ rk_section\n{script}\nrk_end; }} </dev/null\n");
+        let mut shell = std::process::Command::new("sh").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        shell.stdin.take().unwrap().write_all(request.as_bytes()).unwrap();
+        let printed = shell.wait_with_output().unwrap().stdout;
+        let sections = reply::read(&mut &printed[..], "m", reply::LIMITS).now_or_never().unwrap().unwrap();
+        let shown = |it: Output| format!("{}|{}|{:?}", it.stdout, it.stderr, it.ending);
+        Some(outputs(&commands, &sections[0])?.into_iter().map(shown).collect())
+    }
+
+    #[test]
+    fn each_command_keeps_its_own_output_status_and_shell() {
+        let scripts =
+            ["printf a; printf b >&2; X=1", "printf %s \"$X\"; exit 3", "printf 'exited 7'; printf ended >&2"];
+        let expected = ["a|b|Exited(0)", "||Exited(3)", "exited 7|ended|Exited(0)"];
+        // On a machine that stalls, the last ones are left for another exchange.
+        let outputs = run(&scripts, 60).unwrap();
+        assert_eq!(outputs, expected[..outputs.len()]);
+    }
+
+    #[test]
+    fn what_follows_a_slow_command_is_left_for_another_exchange() {
+        assert_eq!(run(&["sleep 2.1", "true"], 60).unwrap(), ["||Exited(0)"]);
+    }
+
+    #[test]
+    fn a_command_that_hangs_has_timed_out_alone() {
+        let outputs = run(&["printf a", "printf b; trap 'exit 1' TERM; sleep 600 & wait", "printf c"], 1).unwrap();
+        assert_eq!(outputs, ["a||Exited(0)", "b||TimedOut(1s)"][..outputs.len()]);
+    }
+
+    #[test]
+    fn a_flood_or_a_kill_gives_no_answer_at_all() {
+        for script in ["yes", "yes >&2", "kill -KILL $$"] {
+            assert_eq!(run(&[script, "true"], 60), None, "{script}");
+        }
+    }
 }

@@ -250,16 +250,16 @@ fn ahead(targets: &[Target]) -> String {
 
 /// Stops at the first failure, and then adds a field with the number of writes that were made.
 fn commits(targets: &[Target]) -> String {
-    let (mut made, mut commits, mut behind) = (0, Vec::new(), String::new());
+    let (mut made, mut commits) = (0, Vec::new());
     for target in targets {
         made += target.writes.len();
-        commits.push(format!("{} && rk_made={made}", target.commit()));
-        let commands = target.writes.iter().flat_map(|write| write.journal.behind());
-        behind.extend(commands.map(|command| format!("[ $rk_made -lt {made} ] || {command}\n")));
+        let behind: String =
+            target.writes.iter().flat_map(|write| write.journal.behind()).map(|it| it + "\n").collect();
+        commits.push(format!("{} && {{ {behind}rk_made={made}; }}", target.commit()));
     }
     let changed = targets.iter().map(|it| if it.new_meta().is_some() { it.path() } else { split(it.path()).0 });
     format!(
-        "rk_made=0\n{}\nsync {} 2>/dev/null\n{behind}[ $rk_made = {made} ] && exit 0\n\
+        "rk_made=0\n{}\nsync {} 2>/dev/null\n[ $rk_made = {made} ] && exit 0\n\
          rk_field\nprintf $rk_made\nexit {COMMIT_FAILED}\n",
         commits.join(" && "),
         quote_all(changed.collect::<IndexSet<_>>()),

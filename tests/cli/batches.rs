@@ -91,6 +91,30 @@ fn a_lost_connection_leaves_every_step_of_the_batch_unknown() {
 }
 
 #[test]
+fn writes_that_a_crash_came_before_do_not_stand_in_the_way_of_an_undo() {
+    let sandbox = Sandbox::new();
+    intercept(&sandbox, "mv", "*/t/b", "kill -KILL 0");
+    sandbox.write("t/c", "old").playbook(&format!("steps:\n{}", file_steps(&["a", "b", "c"]))).apply("").exits(1);
+    let shown = sandbox.write("t/c", "theirs").run("history last -i hosts.yaml -o json").json();
+    let statuses: Vec<&str> = items(&shown["report"]["hosts"][0]["steps"]).map(|step| text(&step["status"])).collect();
+    assert_eq!(statuses, ["changed", "unknown", "unknown"]);
+    sandbox.run("undo last -i hosts.yaml").exits(0).says("t/c is left as it is");
+    assert_eq!([sandbox.read("t/a"), sandbox.read("t/c")], [None, Some("theirs".into())]);
+}
+
+#[test]
+fn a_write_that_is_never_made_leaves_no_handler_pending() {
+    for (program, pattern) in [("mv", "*/t/b"), ("sync", "*/owed/*")] {
+        let sandbox = Sandbox::new();
+        intercept(&sandbox, program, pattern, "exit 1");
+        let last = "  - {file: {path: $ROOT/t/c, content: new}, notify: it}\nhandlers: [{name: it, note: ran}]";
+        sandbox.write("t/0", "").playbook(&format!("on_failure: keep\nsteps:\n{}{last}", file_steps(&["b"])));
+        sandbox.apply("").exits(1);
+        assert_eq!(std::fs::read_dir(sandbox.path("state/here/owed")).unwrap().count(), 0, "{program}");
+    }
+}
+
+#[test]
 fn later_steps_see_the_writes_before_them() {
     let sandbox = Sandbox::new();
     let [a, b, c] = ["a", "b", "c"].map(|name| file_steps(&[name]));

@@ -49,6 +49,7 @@ fn step(view: &View, log: &Log, entries: &[Entry], at: usize, redactor: &Redacto
                     Err(Halt::NeedsProbes) => return Err(Halt::NeedsProbes),
                     _ => {
                         let why = match log.status {
+                            _ if entry.is_unconfirmed => "the run may not have got to it",
                             Some(HostStatus::RolledBack) => "it was rolled back",
                             _ => "it has changed since",
                         };
@@ -68,5 +69,7 @@ fn step(view: &View, log: &Log, entries: &[Entry], at: usize, redactor: &Redacto
     let (name, stage) = (entry.step.clone(), entry.stage.clone());
     // The changes of one step share a position, so that they are shown under one heading.
     let position = entries[..=at].chunk_by(|one, other| one.step == other.step).count();
-    Ok(StepReport { name, status: StepStatus::Changed, diff: Some(diff), notes, position, stage, verifies: false })
+    let is_unknown = entry.is_unconfirmed && matches!(entry.change, Recorded::File(_));
+    let status = if is_unknown { StepStatus::Unknown } else { StepStatus::Changed };
+    Ok(StepReport { name, status, diff: Some(diff), notes, position, stage, verifies: false })
 }

@@ -52,11 +52,14 @@ impl Executor<'_> {
         // A write that reported failure did not happen, so there is nothing of it to roll back.
         let begun = if reached == Reached::Unknown { failure.writes.end } else { failure.writes.start };
         let unmade = self.entries.split_off((first_entry + begun).min(self.entries.len()));
-        if reached == Reached::Staging {
-            self.run.journal.note_failed(host, &writes[failure.writes.start].journal);
-        } else if reached != Reached::Unknown {
+        if reached != Reached::Unknown {
+            let ids = unmade.into_iter().skip(1).map(|(_, entry)| entry.id).collect();
+            let pending = writes[begun..].iter().flat_map(|write| &write.journal.pending);
             // The write's own error says more than one of the journal would.
-            let _ = self.run.journal.note_skipped(host, unmade.into_iter().skip(1).map(|(_, entry)| entry)).await;
+            let _ = self.run.journal.withdraw(host, ids, pending.map(|(name, _)| name.clone()).collect()).await;
+        }
+        if reached == Reached::Staging {
+            self.run.journal.note_failed(host, &writes[begun].journal);
         }
         Err(failure)
     }

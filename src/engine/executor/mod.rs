@@ -195,6 +195,7 @@ impl<'e> Executor<'e> {
             sensitive: change.secrecy != Secrecy::Public,
             secret_name: recorded.names().iter().any(|name| redactor.alone_hides(name)),
             change: recorded,
+            is_unconfirmed: false,
             pending_restarts: pending.iter().filter_map(|file| file.action.service.clone()).collect(),
         };
         journal.around(change.host, &self.entries.push_mut((change.host, entry)).1, pending)
