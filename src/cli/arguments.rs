@@ -14,7 +14,7 @@ use crate::remote::{Connector, Fleet};
 #[derive(Args)]
 #[command(next_help_heading = "Hosts")]
 pub struct Hosts {
-    /// An inventory of rkefix or Ansible, kubectl's nodes, or hosts with commas
+    /// The inventory: a file, a directory, or a list such as cp-1,cp-2
     #[arg(short, long, value_name = "INV", env = "RKEFIX_INVENTORY")]
     pub inventory: PathBuf,
     /// Only these hosts: names, groups, globs, a,b and !x

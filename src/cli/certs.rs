@@ -24,9 +24,11 @@ use crate::report::style::{BAD, NOTICE, PLAIN, table};
 const VALID_SHOWN: usize = 60;
 
 #[derive(Args)]
-#[command(
-    after_help = "Exits with 3 if any certificate is not ok.\n\nExample:\n  rkefix certs -i hosts.yaml --within 60d"
-)]
+#[command(after_help = "\
+Reads only. Exits with 3 if any certificate is not ok.
+
+Examples:
+  rkefix certs -i hosts.yaml --within 60d")]
 pub struct Arguments {
     /// Count a certificate as expiring within this time
     #[arg(long, value_name = "TIME", default_value = "30d")]

@@ -15,12 +15,17 @@ use crate::report::JSON_VERSION;
 use crate::report::style::{GOOD, paint};
 
 #[derive(Args)]
-#[command(after_help = "Example:\n  rkefix check playbooks/*.yaml -i hosts.yaml")]
+#[command(after_help = "\
+With -i, also checks each host's variables and required inputs.
+
+Examples:
+  rkefix check my-playbook.yaml
+  rkefix check cert-rotate my-playbook.yaml -i hosts.yaml")]
 pub struct Arguments {
     /// Files, or names of shipped playbooks
     #[arg(required = true, value_name = "PLAYBOOK")]
     playbooks: Vec<String>,
-    /// Also check the variables and inputs of this inventory's hosts
+    /// The inventory: a file, a directory, or a list such as cp-1,cp-2
     #[arg(short, long, value_name = "INV", env = "RKEFIX_INVENTORY")]
     inventory: Option<PathBuf>,
     /// Only these hosts: names, groups, globs, a,b and !x

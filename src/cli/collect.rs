@@ -17,7 +17,7 @@ use crate::report::JSON_VERSION;
 
 #[derive(Args)]
 #[command(after_help = "\
-Keys, tokens and passwords are left out. Host names and addresses are not.
+Reads only. Keys, tokens and passwords are left out. Host names and addresses are not.
 
 Examples:
   rkefix collect -i hosts.yaml --to evidence.tar.gz

@@ -23,9 +23,11 @@ use crate::step::looks_disruptive;
 
 #[derive(Args)]
 #[command(after_help = "\
+Exits with 1 if the command fails on any host.
+
 Examples:
   rkefix exec -i hosts.yaml -- uname -r
-  rkefix exec -i hosts.yaml --limit server-1 -- kubectl get nodes
+  rkefix exec -i hosts.yaml --limit cp-1 -- kubectl get nodes
   rkefix exec -i hosts.yaml --read-only -- 'crictl ps | wc -l'
   rkefix exec -i hosts.yaml --limit servers -- systemctl restart rke2-server")]
 pub struct Arguments {
@@ -38,7 +40,7 @@ pub struct Arguments {
     /// The command changes nothing, so it takes no lock and can run beside a repair
     #[arg(long, conflicts_with_all = ["disruptive", "dry_run", "recover_quorum"])]
     read_only: bool,
-    /// The command takes RKE2 down, though its text does not show it
+    /// The command takes RKE2 or k3s down, though its text does not show it
     #[arg(long)]
     disruptive: bool,
     /// Show the order and what the quorum gate says, and run nothing
@@ -47,7 +49,7 @@ pub struct Arguments {
     /// Do not ask before a disruptive command
     #[arg(short, long)]
     yes: bool,
-    /// Agree to a restart of a majority of the servers where quorum is lost
+    /// Agree to an outage of etcd: a restart of a majority where quorum is lost
     #[arg(long)]
     recover_quorum: bool,
     #[command(flatten)]

@@ -9,7 +9,7 @@ use crate::base::diagnostic::Diagnostic;
 
 #[derive(Args)]
 #[command(after_help = "\
-Example:
+Examples:
   rkefix schema playbook >playbook.schema.json
 Then start a playbook with: # yaml-language-server: $schema=playbook.schema.json")]
 pub struct Schema {

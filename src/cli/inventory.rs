@@ -10,7 +10,7 @@ use crate::report::style::{PLAIN, table};
 use crate::report::{JSON_VERSION, without_empty};
 
 #[derive(Args)]
-#[command(after_help = "Example:\n  rkefix inventory -i hosts.yaml --limit 'prod,!cp-1'")]
+#[command(after_help = "Examples:\n  rkefix inventory -i hosts.yaml --limit 'prod,!cp-1'")]
 pub struct Arguments {
     #[command(flatten)]
     hosts: Hosts,

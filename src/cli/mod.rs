@@ -29,13 +29,13 @@ use crate::base::diagnostic::Diagnostics;
 use crate::event::HostStatus;
 use console::Console;
 
-/// Repairs Rancher and RKE2 nodes over SSH, with playbooks that show their diff first.
+/// Diagnoses and repairs Rancher, RKE2 and k3s nodes over SSH.
 #[derive(Parser)]
 #[command(version, max_term_width = 110, after_help = AFTER_HELP)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// Show every step; twice or more, also log what rkefix does
+    /// Show more detail; twice or more, also log what rkefix does
     #[arg(short, long, global = true, action = clap::ArgAction::Count, help_heading = "Output")]
     verbose: u8,
     /// When to use colour; NO_COLOR is respected
@@ -66,11 +66,11 @@ enum Command {
     Explain(explain::Arguments),
     /// Write the fleet's evidence as one redacted archive
     Collect(collect::Arguments),
-    /// Converge the hosts on a playbook
+    /// Run a playbook on the hosts
     Apply(apply::Arguments),
     /// Run a command on the hosts, and fold equal output
     Exec(exec::Arguments),
-    /// Validate playbooks, with no SSH
+    /// Validate playbooks, and contact no host
     Check(check::Arguments),
     /// List every certificate of the fleet, soonest expiry first
     Certs(certs::Arguments),
@@ -78,7 +78,7 @@ enum Command {
     History(history::Arguments),
     /// Revert a past run
     Undo(undo::Arguments),
-    /// List the resolved hosts, with no SSH
+    /// List the inventory's hosts, and contact no host
     Inventory(inventory::Arguments),
     /// List the shipped playbooks, or the inputs of one
     Playbooks(playbooks::Arguments),

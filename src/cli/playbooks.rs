@@ -14,6 +14,7 @@ use crate::report::style::{BOLD, PLAIN, paint, table};
 #[command(after_help = "Examples:\n  rkefix playbooks\n  rkefix playbooks cert-rotate")]
 pub struct Arguments {
     /// Show the inputs of this playbook, which may also be a file
+    #[arg(value_name = "PLAYBOOK")]
     name: Option<String>,
     #[command(flatten)]
     output: Output,

@@ -27,6 +27,7 @@ pub use fleet::Gatherer;
 
 #[derive(Args)]
 #[command(after_help = "\
+Reads only, unless you add --fix. The options from --var to --no-journal need it.
 Exits with 3 if any finding is an error.
 
 Examples:
@@ -49,7 +50,7 @@ pub struct Arguments {
     vars: ExtraVars,
     #[command(flatten)]
     flags: ApplyFlags,
-    /// The inventory
+    /// The inventory: a file, a directory, or a list such as cp-1,cp-2
     #[arg(
         short,
         long,

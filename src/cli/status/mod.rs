@@ -26,7 +26,7 @@ use crate::remote::Fleet;
 #[command(after_help = "\
 Reads only, and needs no API server. Exits with 3 if a member or a node is unhealthy, or if etcd has an alarm.
 
-Example:
+Examples:
   rkefix status -i hosts.yaml")]
 pub struct Arguments {
     #[command(flatten)]
