@@ -21,16 +21,19 @@ done
 install -D -m 644 LICENSE "$share/doc/rkefix/copyright"
 cp -r README.md docs playbooks inventory.example.yaml "$share/doc/rkefix/"
 
+# The project has no address of its own, so whoever builds the package maintains it.
+name=${DEBFULLNAME:-$(git config user.name 2>/dev/null || true)}
+address=${DEBEMAIL:-$(git config user.email 2>/dev/null || true)}
 install -D -m 644 /dev/stdin "$root/DEBIAN/control" <<CONTROL
 Package: rkefix
 Version: $("$rkefix" --version | cut -d' ' -f2)
 Architecture: $(dpkg --print-architecture)
-Maintainer: ${DEBFULLNAME:-The rkefix developers} <${DEBEMAIL:-rkefix@example.invalid}>
+Maintainer: ${name:-$(id -un)} <${address:-$(id -un)@$(uname -n)}>
 Installed-Size: $(du -sk "$root/usr" | cut -f1)
 Depends: openssh-client
 Section: admin
 Priority: optional
-Description: diagnoses and repairs Rancher and RKE2 nodes over SSH
+Description: diagnoses and repairs Rancher, RKE2 and k3s nodes over SSH
  rkefix names the cause, shows the diff, repairs without losing quorum,
  proves the repair and can undo it.
 CONTROL
