@@ -92,6 +92,10 @@ impl Hosts {
     pub fn load(&self, console: &Console) -> Result<(Inventory, Vec<HostId>), Diagnostics> {
         let inventory = load_inventory(&self.inventory, console)?;
         let selected = limited(&inventory, inventory.all(), self.limit.as_deref())?;
+        if selected.is_empty() {
+            let error = Diagnostic::new("the inventory has only `connection: local` hosts");
+            return Err(error.hint("they are left out unless --limit names them").into());
+        }
         Ok((inventory, selected))
     }
 }

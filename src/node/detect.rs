@@ -99,7 +99,7 @@ impl Node {
 
     pub fn require(view: &View) -> Result<Rc<Self>, Halt> {
         let problem = || {
-            Problem::new("this host is no RKE2 or k3s node")
+            Problem::new("this host is not an RKE2 or k3s node")
                 .hint("add `when: node.distribution`, or leave the host out")
         };
         Self::detect(view)?.ok_or_else(|| problem().into())

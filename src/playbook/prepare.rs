@@ -53,6 +53,12 @@ pub(super) fn all_hold(conditions: &[Element], names: &dyn Names) -> Result<Opti
 }
 
 impl Task {
+    /// Its name in a report, where it is not run. A name that cannot be rendered then stays as it is written.
+    pub fn title(&self, names: &dyn Names) -> String {
+        let rendered = template::render(&self.name, names).ok();
+        rendered.as_ref().and_then(Element::as_str).unwrap_or(self.label()).to_owned()
+    }
+
     /// One instance, or one per item of the loop.
     pub fn instances(&self, names: &dyn Names) -> Result<Vec<Instance>, Diagnostic> {
         self.instances_with(names, None)

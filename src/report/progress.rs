@@ -13,6 +13,7 @@ use crate::secret::Redacted;
 
 /// Hosts whose activity shows under the bar.
 const ACTIVE_SHOWN: usize = 5;
+const ACTIVITY_CHARS: usize = 140;
 /// Without a terminal: how often a long phase prints a line, and how many hosts may each have one.
 const LINE_INTERVAL: Duration = Duration::from_secs(15);
 const HOSTS_LISTED: usize = 12;
@@ -140,7 +141,9 @@ impl Progress {
         change(phase);
         if let Some(bar) = &phase.bar {
             let line = |(host, doing): (&String, &String)| {
-                format!("\n  {host}: {:.70}", doing.lines().next().unwrap_or_default())
+                let doing = doing.lines().next().unwrap_or_default();
+                let cut = if doing.chars().count() > ACTIVITY_CHARS { "..." } else { "" };
+                format!("\n  {host}: {doing:.ACTIVITY_CHARS$}{cut}")
             };
             bar.set_message(phase.active.iter().take(ACTIVE_SHOWN).map(line).collect::<String>());
             bar.set_position(phase.done as u64);

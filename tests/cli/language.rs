@@ -80,6 +80,22 @@ steps:
 }
 
 #[test]
+fn a_step_that_is_not_run_has_its_name_rendered() {
+    let sandbox = Sandbox::new();
+    sandbox.playbook(
+        r#"
+vars: {what: the file}
+steps:
+  - file: {path: @/a, content: a}
+handlers:
+  - {name: "Reload {{ what }}", command: "true"}
+verify:
+  - {name: "Check {{ what }}", query: "true"}"#,
+    );
+    sandbox.apply("--dry-run -o json").exits(0).says("Reload the file").says("Check the file");
+}
+
+#[test]
 fn a_step_that_may_run_says_what_cannot_be_undone() {
     let sandbox = Sandbox::new();
     sandbox.playbook(

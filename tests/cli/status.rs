@@ -23,6 +23,15 @@ fn equal_workers_share_a_line_and_an_expired_certificate_is_unhealthy() {
 }
 
 #[test]
+fn looking_at_no_host_is_an_error() {
+    let sandbox = Sandbox::new();
+    for command in ["status -i hosts.yaml", "doctor -i hosts.yaml", "certs -i hosts.yaml", "exec -i hosts.yaml -- true"]
+    {
+        sandbox.run(command).exits(2).says("only `connection: local` hosts").says("--limit");
+    }
+}
+
+#[test]
 fn a_host_that_is_no_node_is_no_finding() {
     let sandbox = Sandbox::new();
     sandbox.program("bin/systemctl", "exit 1");

@@ -569,7 +569,7 @@ rules:
     advice: On each clone, remove /etc/rancher/agent/cattle-id and run the registration command again.
 
   - id: not-a-node
-    summary: This host is no node
+    summary: This host is not a node
     meaning: It has no unit of RKE2, k3s or rancher-system-agent, so there is nothing to diagnose.
     confirm: Run `systemctl list-unit-files 'rke2*' 'k3s*' 'rancher*'`.
     look_alike: A node whose unit exists but is stopped is rke2-stopped.

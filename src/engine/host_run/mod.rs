@@ -163,7 +163,7 @@ impl<'h> HostRun<'h> {
         for (position, task) in self.tasks_in(&[Section::Verify]) {
             (self.position, self.section) = (position, Section::Verify);
             if self.is_predicting() && (self.predicted.is_pending() || self.barrier.is_predicted) {
-                self.report(task.label(), StepStatus::Maybe);
+                self.report_not_run(task, StepStatus::Maybe).await?;
                 continue;
             }
             self.task(task, certainty).await?;
@@ -224,7 +224,7 @@ impl<'h> HostRun<'h> {
             }
         }
         if results.is_empty() {
-            self.report(task.label(), StepStatus::Skipped);
+            self.report_not_run(task, StepStatus::Skipped).await?;
         }
         let statuses: Vec<StepStatus> = self.steps[first_step..].iter().map(|step| step.status).collect();
         let changed = statuses.contains(&StepStatus::Changed);
@@ -330,6 +330,12 @@ impl<'h> HostRun<'h> {
         let (name, position, stage) = (name.to_owned(), self.position, self.stage.name.clone());
         let verifies = self.section == Section::Verify;
         self.steps.push_mut(StepReport { name, status, diff: None, notes: Vec::new(), position, stage, verifies })
+    }
+
+    async fn report_not_run(&mut self, task: &Task, status: StepStatus) -> Result<(), HostError> {
+        let title = self.resolve(|this| this.with_scope(&this.locals, |scope| task.title(scope))).await?;
+        self.report(&title, status);
+        Ok(())
     }
 
     /// Reports the step as the one that stopped the host, and says so in the error.
