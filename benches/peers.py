@@ -8,7 +8,17 @@ from functools import partial
 from pathlib import Path
 
 from delay import slow_ports
-from measure import ONE_KEY_EXCHANGE, RKEFIX, WORKLOAD, against, heading, lab, on_each, row, timed
+from measure import (
+    ONE_KEY_EXCHANGE,
+    RKEFIX,
+    WORKLOAD,
+    against,
+    heading,
+    lab,
+    on_each,
+    row,
+    timed,
+)
 
 HOSTS, ANSIBLE_HOSTS = 32, 8
 REPEATS = {"script": 7, "rkefix": 7, "pyinfra": 3, "ansible": 1, "pdsh": 7}

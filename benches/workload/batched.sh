@@ -16,7 +16,7 @@ for item in 0 1 2 3 4 5 6 7 8 9; do
     } >"conf.d/$item.conf"
 done
 for item in 0 1 2 3; do
-    grep -qs "^KEY$item=on$" env || echo "KEY$item=on" >>env
+    grep -qs "^KEY$item=on$" ./env || echo "KEY$item=on" >>./env
 done
 systemctl start ssh systemd-journald
 uname -r
