@@ -64,7 +64,7 @@ impl Shell {
 
 fn deadline(probe: &Probe) -> Duration {
     match probe {
-        Probe::Run(command) | Probe::Query(command) => command.timeout + Duration::from_secs(2),
+        Probe::Run(command) => command.timeout + Duration::from_secs(2),
         Probe::Http(request) => request.timeout,
         Probe::Digest(_) => Duration::from_secs(120),
         _ => Duration::ZERO,
@@ -140,7 +140,7 @@ impl Batch<'_> {
             }
             Probe::Run(_) if self.0.len() > 1 => shared::run_script(&self.commands(), marker),
             Probe::Http(_) if self.0.len() > 1 => shared::fetch_script(&self.requests(), marker),
-            Probe::Run(command) | Probe::Query(command) => run_script(command),
+            Probe::Run(command) => run_script(command),
             Probe::Http(request) => feed_curl(request, &format!("rk_http {}", limits::OUTPUT_BYTES)),
         }
     }
@@ -170,7 +170,7 @@ impl Batch<'_> {
                 let name = |field| crate::host::split(&section.text(field)).1.to_owned();
                 Ok(Observation::Names((1..section.0.len()).map(name).collect()))
             }
-            Probe::Run(command) | Probe::Query(command) => output(command, section).map(ran),
+            Probe::Run(command) => output(command, section).map(ran),
             Probe::Http(_) => Ok(answered(response(section))),
         };
         Some(vec![one.unwrap_or_else(Observation::Failed)])

@@ -155,8 +155,8 @@ rk_list() {
 }
 
 # Runs in a session of its own, so that the deadline reaches every child. Arguments: the marker, the output limit, a
-# file in which to note its process id, the run, and the seconds. The script comes in the environment, which other users
-# cannot read as they can a command line.
+# file in which to note its process id, the run, the seconds, and what interprets the script. The script comes in the
+# environment, which other users cannot read as they can a command line.
 #
 # It keeps the deadline itself, with a `sleep` that the command's end cuts short. The `timeout` of older Rust coreutils
 # never signals a child that is in another session, and adds a tenth of a second to every command.
@@ -175,7 +175,7 @@ exec 3>&1 4<&0
 {
   trap "" TERM
   errors=$({ {
-    (trap - TERM; umask 022; exec sh -c "set -- \"\$RKEFIX_RUN\"; unset RKEFIX_RUN; eval \"shift; \$1\"" <&4 3>&- 4<&- 7>&- 9>&-)
+    (trap - TERM; umask 022; $6 "set -- \"\$RKEFIX_RUN\"; unset RKEFIX_RUN; eval \"shift; \$1\"") <&4 3>&- 4<&- 7>&- 9>&-
     printf "\nrk-%s-f\n%s" "$1" "$?" >&2
   } | head -c "$2" >&3; } 2>&1 | head -c "$2")
   trap "" PIPE
@@ -185,9 +185,9 @@ exec 3>&1 4<&0
 wait "$timer" && kill -TERM $$
 wait'
 
-# SECONDS LIMIT SCRIPT. Fields: stdout, stderr, status, and "timeout" if the deadline passed.
+# SECONDS LIMIT INTERPRETER SCRIPT. Fields: stdout, stderr, status, and "timeout" if the deadline passed.
 rk_run() {
-  RKEFIX_RUN=$3 setsid sh -c "$rk_supervisor" rkefix "$rk_marker" "$2" "${rk_pid_file:-/dev/null}" "${rk_own_run:-}" "$1"
+  RKEFIX_RUN=$4 setsid sh -c "$rk_supervisor" sh "$rk_marker" "$2" "${rk_pid_file:-/dev/null}" "${rk_own_run:-}" "$1" "$3"
 }
 
 # LIMIT, with curl's options on stdin, where no other user sees them. Fields: body, status, what curl said.

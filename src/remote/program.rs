@@ -7,9 +7,22 @@ use crate::base::limits;
 use crate::base::shell::{print_bytes, quote, quote_all};
 use crate::host::{Command, Ending, Output, Program, Request, Response, Route, Trust};
 
+/// What runs a script under the supervisor.
+#[derive(Clone, Copy)]
+pub enum Interpreter {
+    /// A new `sh`, so that `$$` is the script's own process.
+    OwnShell,
+    /// A subshell of the supervisor, which saves starting one.
+    Subshell,
+}
+
 pub fn run_script(command: &Command) -> String {
     let feed = command.stdin.as_ref().map(|bytes| print_bytes(bytes) + " | ").unwrap_or_default();
-    feed + &supervised(&text_of(command), command.timeout)
+    let interpreter = match command.program {
+        Program::Script(_) => Interpreter::OwnShell,
+        Program::Argv(_) => Interpreter::Subshell,
+    };
+    feed + &supervised(&text_of(command), interpreter, command.timeout)
 }
 
 pub fn text_of(command: &Command) -> String {
@@ -21,13 +34,17 @@ pub fn text_of(command: &Command) -> String {
         }
 }
 
-pub fn supervised(script: &str, timeout: Duration) -> String {
+pub fn supervised(script: &str, interpreter: Interpreter, timeout: Duration) -> String {
     // Linux passes no longer string to a program, and no shell keeps a NUL.
     if script.contains('\0') || script.len() > 120_000 {
         return "printf refused".into();
     }
     let seconds = timeout.as_millis().div_ceil(1000).max(1);
-    format!("rk_run {seconds} {} {}", limits::OUTPUT_BYTES + 1, quote(script))
+    let interpreter = match interpreter {
+        Interpreter::OwnShell => "'exec sh -c'",
+        Interpreter::Subshell => "eval",
+    };
+    format!("rk_run {seconds} {} {interpreter} {}", limits::OUTPUT_BYTES + 1, quote(script))
 }
 
 pub fn output(command: &Command, section: &Section) -> Result<Output, String> {

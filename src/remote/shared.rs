@@ -1,63 +1,58 @@
-//! Several of rkefix's own read-only commands under one supervisor, and several HTTP requests from one curl. Starting those costs a
-//! host more than most of the work that they do.
+//! Several read-only commands under one supervisor, and several HTTP requests from one curl. Starting those costs a host
+//! more than most of the work that they do.
 //!
 //! A reply that is not exactly as expected gives None, and each probe is then asked again by itself.
 
 use std::time::Duration;
 
-use super::program::{curl_options, output, response, supervised, text_of, with_ca};
+use super::program::{Interpreter, curl_options, output, response, supervised, text_of, with_ca};
 use super::reply::Section;
+use super::shell::compact;
 use crate::base::limits;
 use crate::base::shell::{print_bytes, quote};
-use crate::host::{Command, Ending, Output, Request, Response, Trust};
+use crate::host::{Command, Ending, Output, Program, Request, Response, Trust};
 
 /// No command starts later than this, and the deadline is that much longer, so each has its whole time.
 const STARTS_WITHIN: Duration = Duration::from_secs(2);
 /// The fields that end a command's stdout and its stderr.
 const EXITED: &str = "exited ";
 const ENDED: &str = "ended";
+/// No separator of fields is longer.
+const SEPARATOR_BYTES: usize = 64;
 
-/// A short timeout is there to tell something, as that a lookup hangs, and so must be kept exactly.
+/// A short timeout is there to tell something, as that a lookup hangs, and so must be kept exactly. In a subshell, `$$`
+/// would be the supervisor.
 pub fn can_run_together(one: &Command, other: &Command) -> bool {
-    one.timeout == other.timeout && one.timeout >= 10 * STARTS_WITHIN && one.stdin.is_none() && other.stdin.is_none()
+    let is_plain =
+        |it: &Command| it.stdin.is_none() && !matches!(&it.program, Program::Script(it) if it.contains("$$"));
+    one.timeout == other.timeout && one.timeout >= 10 * STARTS_WITHIN && is_plain(one) && is_plain(other)
 }
 
 pub fn run_script(commands: &[&Command], marker: &str) -> String {
-    let field = format!(r"\nrk-{marker}-f\n");
-    let each: Vec<String> = commands.iter().map(|it| format!("(eval {}); rk_next", quote(&text_of(it)))).collect();
-    let script = format!(
-        "read -r rk_start _ </proc/uptime\nrk_next() {{\n\
-         printf '{field}{EXITED}%s{field}' $?; printf '{field}{ENDED}{field}' >&2; read -r rk_now _ </proc/uptime\n\
-         [ ${{rk_now%.*}} -lt $((${{rk_start%.*}} + {})) ] || exit 0\n}}\n{}",
-        STARTS_WITHIN.as_secs(),
-        each.join("\n"),
-    );
-    supervised(&script, commands[0].timeout + STARTS_WITHIN)
+    let each: Vec<String> = commands.iter().map(|it| format!("(eval {})", quote(&text_of(it)))).collect();
+    let between = format!("\nrk_next {marker} {}\n", STARTS_WITHIN.as_secs());
+    let script = compact(include_str!("shared.sh")) + &each.join(&between);
+    supervised(&script, Interpreter::Subshell, commands[0].timeout + STARTS_WITHIN)
 }
 
-/// The outputs of the commands that were started, of which there is at least one.
+/// The outputs of the commands that were started. The last of them ends as it would alone, in the supervisor's fields.
 pub fn outputs(commands: &[&Command], section: &Section) -> Option<Vec<Output>> {
     let tagged = |from: usize, tag: &str| {
         (from..section.0.len()).step_by(2).take_while(|at| section.bytes(at + 1).starts_with(tag.as_bytes())).count()
     };
     let ended = tagged(0, EXITED);
     let errors = 2 * ended + 1;
-    if ended > commands.len() || tagged(errors, ENDED) != ended {
+    let may_be_cut = section.0.iter().map(|field| field.len() + SEPARATOR_BYTES).sum::<usize>() > limits::OUTPUT_BYTES;
+    if may_be_cut || tagged(errors, ENDED) != ended {
         return None;
     }
     let of = |at: usize| {
         let ending = Ending::Exited(section.text(2 * at + 1).strip_prefix(EXITED)?.parse().ok()?);
         Some(Output { ending, stdout: section.text(2 * at), stderr: section.text(errors + 2 * at) })
     };
-    let mut outputs: Vec<Output> = (0..ended).map(of).collect::<Option<_>>()?;
     let rest = section.0.get(errors - 1).into_iter().chain(section.0.get(errors + 2 * ended..)?);
-    let rest = output(commands[0], &Section(rest.cloned().collect())).ok()?;
-    match rest.ending {
-        Ending::TimedOut(_) if ended < commands.len() => outputs.push(rest),
-        Ending::Exited(0) if ended > 0 && rest.stdout.is_empty() && rest.stderr.is_empty() => {}
-        _ => return None,
-    }
-    Some(outputs)
+    let last = output(commands.get(ended)?, &Section(rest.cloned().collect())).ok();
+    (0..ended).map(of).chain([last.filter(|it| !matches!(it.ending, Ending::Flooded))]).collect()
 }
 
 /// Only requests that do no harm if they are repeated. Two to one port, or through one proxy, could share a connection,
@@ -104,7 +99,6 @@ mod tests {
     use futures_util::FutureExt;
 
     use super::*;
-    use crate::host::Program;
     use crate::remote::reply;
 
     fn run(scripts: &[&str], seconds: u64) -> Option<Vec<String>> {
@@ -144,8 +138,15 @@ mod tests {
     }
 
     #[test]
-    fn a_flood_or_a_kill_gives_no_answer_at_all() {
-        for script in ["yes", "yes >&2", "kill -KILL $$"] {
+    fn a_command_that_leaves_a_job_behind_keeps_its_late_output_and_is_the_last() {
+        let outputs = run(&["(sleep 0.3; printf late; printf later >&2) & exit 4", "sleep 0.6"], 60);
+        assert_eq!(outputs.unwrap(), ["late|later|Exited(4)"]);
+        assert_eq!(run(&["sleep 600 &", "true"], 1).unwrap(), ["||TimedOut(1s)"]);
+    }
+
+    #[test]
+    fn a_flood_gives_no_answer_at_all() {
+        for script in ["yes", "yes >&2", "cat /dev/zero >&2"] {
             assert_eq!(run(&[script, "true"], 60), None, "{script}");
         }
     }

@@ -77,12 +77,8 @@ impl Shell {
         shell
     }
 
-    /// Strips comments and indentation, because bash reads a pipe one byte at a time.
     pub fn define(&mut self, library: &str) {
-        for line in library.lines().map(str::trim_start).filter(|line| !line.is_empty() && !line.starts_with('#')) {
-            self.preamble += line;
-            self.preamble.push('\n');
-        }
+        self.preamble += &compact(library);
     }
 
     pub fn start_heartbeat(&mut self) {
@@ -194,6 +190,12 @@ impl Shell {
         *self.input.lock().await = Box::new(tokio::io::sink());
         self.channel.close().await;
     }
+}
+
+/// Strips comments and indentation, because bash reads a pipe one byte at a time.
+pub fn compact(script: &str) -> String {
+    let lines = script.lines().map(str::trim_start).filter(|line| !line.is_empty() && !line.starts_with('#'));
+    lines.flat_map(|line| [line, "\n"]).collect()
 }
 
 fn no_reply(takes: Duration) -> LinkError {

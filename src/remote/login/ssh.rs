@@ -81,7 +81,7 @@ impl Master {
     async fn logged_in(&mut self) -> bool {
         let started = Instant::now();
         while !self.socket.exists() {
-            let pause = (started.elapsed() / 20).clamp(Duration::from_millis(5), Duration::from_millis(50));
+            let pause = (started.elapsed() / 100).clamp(Duration::from_millis(3), Duration::from_millis(50));
             if tokio::time::timeout(pause, self.process.wait()).await.is_ok() {
                 return false;
             }
