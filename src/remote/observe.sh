@@ -176,7 +176,7 @@ exec 3>&1 4<&0
   trap "" TERM
   errors=$({ {
     (trap - TERM; umask 022; $6 "set -- \"\$RKEFIX_RUN\"; unset RKEFIX_RUN; eval \"shift; \$1\"") <&4 3>&- 4<&- 7>&- 9>&-
-    printf "\nrk-%s-f\n%s" "$1" "$?" >&2
+    printf "\nrk-%s-f\n%s\n" "$1" "$?" >&2
   } | head -c "$2" >&3; } 2>&1 | head -c "$2")
   trap "" PIPE
   printf "\nrk-%s-f\n%s" "$1" "$errors"
@@ -185,7 +185,8 @@ exec 3>&1 4<&0
 wait "$timer" && kill -TERM $$
 wait'
 
-# SECONDS LIMIT INTERPRETER SCRIPT. Fields: stdout, stderr, status, and "timeout" if the deadline passed.
+# SECONDS LIMIT INTERPRETER SCRIPT. Fields: stdout, stderr, a line with the status followed by any later stderr, and
+# "timeout" if the deadline passed.
 rk_run() {
   RKEFIX_RUN=$4 setsid sh -c "$rk_supervisor" sh "$rk_marker" "$2" "${rk_pid_file:-/dev/null}" "${rk_own_run:-}" "$1" "$3"
 }

@@ -48,19 +48,21 @@ pub fn supervised(script: &str, interpreter: Interpreter, timeout: Duration) -> 
 }
 
 pub fn output(command: &Command, section: &Section) -> Result<Output, String> {
-    let fields = section.0.len();
+    let (fields, third) = (section.0.len(), section.text(2));
+    let (status, late_stderr) = third.split_once('\n').unwrap_or((&third, ""));
     let ending = if fields > 1 && section.bytes(fields - 1) == b"timeout" {
         Ending::TimedOut(command.timeout)
     } else if section.bytes(0).len() > limits::OUTPUT_BYTES || fields == 2 {
         Ending::Flooded
-    } else if let Ok(code) = section.text(2).lines().next().unwrap_or_default().parse() {
+    } else if let Ok(code) = status.parse() {
         Ending::Exited(code)
     } else if section.bytes(0) == b"refused" {
         return Err("the command holds a NUL byte or is over 120 kB; pass such data as `stdin` or in a file".into());
     } else {
         return Err("the command left no exit status: it was killed, or the host lacks `setsid`".into());
     };
-    Ok(Output { ending, stdout: section.text(0), stderr: if fields > 2 { section.text(1) } else { String::new() } })
+    let stderr = if fields > 2 { section.text(1) + late_stderr } else { String::new() };
+    Ok(Output { ending, stdout: section.text(0), stderr })
 }
 
 /// Runs `curl`, which must read its options from stdin, for a request.

@@ -134,6 +134,8 @@ mod tests {
     #[test]
     fn a_command_that_hangs_has_timed_out_alone() {
         let outputs = run(&["printf a", "printf b; trap 'exit 1' TERM; sleep 600 & wait", "printf c"], 1).unwrap();
+        // Some shells report the signal.
+        let outputs: Vec<String> = outputs.iter().map(|it| it.replace("Terminated\n", "")).collect();
         assert_eq!(outputs, ["a||Exited(0)", "b||TimedOut(1s)"][..outputs.len()]);
     }
 

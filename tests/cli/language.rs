@@ -86,13 +86,13 @@ fn a_step_that_is_not_run_has_its_name_rendered() {
         r#"
 vars: {what: the file}
 steps:
-  - file: {path: @/a, content: a}
+  - file: {path: $ROOT/a, content: a}
 handlers:
   - {name: "Reload {{ what }}", command: "true"}
 verify:
   - {name: "Check {{ what }}", query: "true"}"#,
     );
-    sandbox.apply("--dry-run -o json").exits(0).says("Reload the file").says("Check the file");
+    sandbox.apply("--dry-run").exits(0).says("Reload the file").says("Check the file");
 }
 
 #[test]

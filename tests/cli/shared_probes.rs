@@ -19,6 +19,25 @@ steps:
     Sandbox::new().playbook(steps).apply("").exits(0).has_steps("ok ok ok");
 }
 
+#[test]
+fn the_late_stderr_of_a_command_leaves_its_status_alone() {
+    let steps = "
+steps:
+  - {command: {run: '(sleep 0.3; echo 7 late >&2) &', always: true}, register: ran}
+  - assert: ran.code == 0 and ran.stderr == '7 late'";
+    Sandbox::new().playbook(steps).apply("").exits(0).has_steps("changed ok");
+}
+
+#[test]
+fn queries_share_one_supervisor() {
+    let sandbox = Sandbox::new();
+    sandbox.program("bin/setsid", "echo >>$ROOT/calls; PATH=${PATH#*:} exec setsid \"$@\"");
+    let steps: String = (0..12).map(|number| format!("  - query: test {number} -ge 0\n")).collect();
+    sandbox.playbook(&format!("steps:\n{steps}")).apply("").exits(0);
+    // A machine that stalls leaves some of them for a further exchange.
+    assert!(sandbox.read("calls").unwrap().lines().count() <= 3);
+}
+
 /// The URL of a server that answers every request with this status.
 fn serve(status: u16) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
