@@ -38,7 +38,7 @@ impl FileChange {
             Probe::Stat(path) | Probe::Read(path) | Probe::Digest(path) => affects(path),
             Probe::List(path) => affects(path) || path == split(&self.path).0,
             Probe::Unit(_) | Probe::UnitIf(..) => self.path.contains("/systemd/"),
-            Probe::Run(_) | Probe::Http(_) => true,
+            Probe::Run(_) | Probe::Query(_) | Probe::Http(_) => true,
         }
     }
 

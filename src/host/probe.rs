@@ -22,7 +22,10 @@ pub enum Probe {
     /// The same for a service that most hosts lack. Without the sign, systemd is not asked, and the answer
     /// says only whether it is installed.
     UnitIf(Sign, UnitName),
+    /// A program of rkefix's choice, which leaves nothing running.
     Run(Rc<Command>),
+    /// A user's command, which may.
+    Query(Rc<Command>),
     Http(Rc<Request>),
 }
 
@@ -38,7 +41,7 @@ pub enum Sign {
 impl Probe {
     /// Whether the answer comes from a program, and so may depend on anything.
     pub fn runs_program(&self) -> bool {
-        matches!(self, Self::Run(_) | Self::Http(_))
+        matches!(self, Self::Run(_) | Self::Query(_) | Self::Http(_))
     }
 }
 

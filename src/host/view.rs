@@ -149,7 +149,7 @@ impl View {
             return Ok(None);
         }
         self.uncertain_if(self.uncertainty.programs);
-        observe!(self, Probe::Run(Rc::new(command.clone())), Output).map(Some)
+        observe!(self, Probe::Query(Rc::new(command.clone())), Output).map(Some)
     }
 
     /// Runs a read-only tool whose answer does not depend on the files that a playbook writes.

@@ -7,10 +7,11 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::LinkError;
 use super::program::{feed_curl, output, response, run_script};
 use super::reply::{Section, split};
+use super::shared::{self, Jobs};
 use super::shell::{Place, Shell};
-use super::{LinkError, shared};
 use crate::base::limits;
 use crate::base::shell::{quote, quote_all};
 use crate::host::{Command, Entry, Meta, Observation, Probe, Request, Session, Sign, Unit, systemd_time};
@@ -64,7 +65,7 @@ impl Shell {
 
 fn deadline(probe: &Probe) -> Duration {
     match probe {
-        Probe::Run(command) => command.timeout + Duration::from_secs(2),
+        Probe::Run(command) | Probe::Query(command) => command.timeout + Duration::from_secs(2),
         Probe::Http(request) => request.timeout,
         Probe::Digest(_) => Duration::from_secs(120),
         _ => Duration::ZERO,
@@ -104,7 +105,9 @@ impl Batch<'_> {
 
     fn has_room_for(&self, probe: &Probe) -> bool {
         let fits = |other: &&Probe| match (other, probe) {
-            (Probe::Run(one), Probe::Run(other)) => shared::can_run_together(one, other),
+            (Probe::Run(one), Probe::Run(other)) | (Probe::Query(one), Probe::Query(other)) => {
+                shared::can_run_together(one, other)
+            }
             (Probe::Http(one), Probe::Http(other)) => shared::can_fetch_together(one, other),
             _ => false,
         };
@@ -112,7 +115,11 @@ impl Batch<'_> {
     }
 
     fn commands(&self) -> Vec<&Command> {
-        self.0.iter().filter_map(|probe| if let Probe::Run(it) = probe { Some(&**it) } else { None }).collect()
+        let commands = self.0.iter().filter_map(|probe| match probe {
+            Probe::Run(command) | Probe::Query(command) => Some(&**command),
+            _ => None,
+        });
+        commands.collect()
     }
 
     fn requests(&self) -> Vec<&Request> {
@@ -138,9 +145,10 @@ impl Batch<'_> {
                 let units: Vec<String> = units.map(|(letters, name)| quote(&format!("{letters}:{name}"))).collect();
                 format!("rk_units {UNIT_PROPERTIES} {}", units.join(" "))
             }
-            Probe::Run(_) if self.0.len() > 1 => shared::run_script(&self.commands(), marker),
+            Probe::Run(_) if self.0.len() > 1 => shared::run_script(&self.commands(), Jobs::None, marker),
+            Probe::Query(_) if self.0.len() > 1 => shared::run_script(&self.commands(), Jobs::Possible, marker),
             Probe::Http(_) if self.0.len() > 1 => shared::fetch_script(&self.requests(), marker),
-            Probe::Run(command) => run_script(command),
+            Probe::Run(command) | Probe::Query(command) => run_script(command),
             Probe::Http(request) => feed_curl(request, &format!("rk_http {}", limits::OUTPUT_BYTES)),
         }
     }
@@ -152,7 +160,7 @@ impl Batch<'_> {
             Probe::Stat(_) => return Some(entries(&subjects, section)),
             Probe::Read(_) => return Some(contents(&subjects, section)),
             Probe::Unit(_) | Probe::UnitIf(..) => return Some(units(&subjects, section)),
-            Probe::Run(_) if self.0.len() > 1 => {
+            Probe::Run(_) | Probe::Query(_) if self.0.len() > 1 => {
                 return Some(shared::outputs(&self.commands(), section)?.into_iter().map(ran).collect());
             }
             Probe::Http(_) if self.0.len() > 1 => {
@@ -170,7 +178,7 @@ impl Batch<'_> {
                 let name = |field| crate::host::split(&section.text(field)).1.to_owned();
                 Ok(Observation::Names((1..section.0.len()).map(name).collect()))
             }
-            Probe::Run(command) => output(command, section).map(ran),
+            Probe::Run(command) | Probe::Query(command) => output(command, section).map(ran),
             Probe::Http(_) => Ok(answered(response(section))),
         };
         Some(vec![one.unwrap_or_else(Observation::Failed)])

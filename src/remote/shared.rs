@@ -20,6 +20,13 @@ const ENDED: &str = "ended";
 /// No separator of fields is longer.
 const SEPARATOR_BYTES: usize = 64;
 
+/// Whether commands may leave a job running in the background, which must then be looked for.
+#[derive(Clone, Copy)]
+pub enum Jobs {
+    None,
+    Possible,
+}
+
 /// A short timeout is there to tell something, as that a lookup hangs, and so must be kept exactly. In a subshell, `$$`
 /// would be the supervisor.
 pub fn can_run_together(one: &Command, other: &Command) -> bool {
@@ -28,9 +35,13 @@ pub fn can_run_together(one: &Command, other: &Command) -> bool {
     one.timeout == other.timeout && one.timeout >= 10 * STARTS_WITHIN && is_plain(one) && is_plain(other)
 }
 
-pub fn run_script(commands: &[&Command], marker: &str) -> String {
+pub fn run_script(commands: &[&Command], jobs: Jobs, marker: &str) -> String {
     let each: Vec<String> = commands.iter().map(|it| format!("(eval {})", quote(&text_of(it)))).collect();
-    let between = format!("\nrk_next {marker} {}\n", STARTS_WITHIN.as_secs());
+    let has_job = match jobs {
+        Jobs::None => "false",
+        Jobs::Possible => "rk_has_job",
+    };
+    let between = format!("\nrk_next {marker} {} {has_job}\n", STARTS_WITHIN.as_secs());
     let script = compact(include_str!("shared.sh")) + &each.join(&between);
     supervised(&script, Interpreter::Subshell, commands[0].timeout + STARTS_WITHIN)
 }
@@ -106,7 +117,7 @@ mod tests {
             scripts.iter().map(|text| Command::new(Program::Script((*text).into()), Duration::from_secs(seconds)));
         let commands: Vec<Command> = commands.collect();
         let commands: Vec<&Command> = commands.iter().collect();
-        let (library, script) = (include_str!("observe.sh"), run_script(&commands, "m"));
+        let (library, script) = (include_str!("observe.sh"), run_script(&commands, Jobs::Possible, "m"));
         let request = format!("rk_marker=m rk_state=/\n{library}\n{{ rk_section\n{script}\nrk_end; }} </dev/null\n");
         let mut shell = std::process::Command::new("sh").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         shell.stdin.take().unwrap().write_all(request.as_bytes()).unwrap();
@@ -143,6 +154,9 @@ mod tests {
     fn a_command_that_leaves_a_job_behind_keeps_its_late_output_and_is_the_last() {
         let outputs = run(&["(sleep 0.3; printf late; printf later >&2) & exit 4", "sleep 0.6"], 60);
         assert_eq!(outputs.unwrap(), ["late|later|Exited(4)"]);
+        for job in ["setsid sh -c 'sleep 0.3; printf late' 2>&- &", "(sleep 0.3; printf late) 2>&1 | cat 2>&- &"] {
+            assert_eq!(run(&[&format!("{job} sleep 0.1"), "sleep 0.6"], 60).unwrap(), ["late||Exited(0)"], "{job}");
+        }
         assert_eq!(run(&["sleep 600 &", "true"], 1).unwrap(), ["||TimedOut(1s)"]);
     }
 

@@ -88,7 +88,7 @@ vars: {what: the file}
 steps:
   - file: {path: $ROOT/a, content: a}
 handlers:
-  - {name: "Reload {{ what }}", command: "true"}
+  - {name: "Reload {{ what }}", command: {run: "true", always: true}}
 verify:
   - {name: "Check {{ what }}", query: "true"}"#,
     );

@@ -108,7 +108,9 @@ impl Shell {
             Probe::Unit(name) | Probe::UnitIf(_, name) => {
                 Observation::Unit(Rc::new(replies::unit(&world.machines[self.at], name)))
             }
-            Probe::Run(command) => Observation::Output(Rc::new(replies::inspect(&world, self.at, command))),
+            Probe::Run(command) | Probe::Query(command) => {
+                Observation::Output(Rc::new(replies::inspect(&world, self.at, command)))
+            }
             Probe::Http(request) => Observation::Response(Rc::new(replies::http(world.advance(), self.at, request)?)),
         })
     }
