@@ -8,6 +8,7 @@ from pathlib import Path
 from measure import RKEFIX, heading, lab, row, timed, worker_config
 
 SERVERS = ["server-1", "server-2", "server-3"]
+DIRECT, BASTION = ("direct", "~"), ("bastion", "new-1")
 # To `doctor`, the many names of one node are nodes that share a name, which is an error.
 COMMANDS = {
     "apply": (["apply", "rkefix.yaml", "--dry-run"], 0),
@@ -53,7 +54,8 @@ def fleet(scratch: Path, commands: list[str]) -> None:
     heading("Command", "Way", "100 hosts", "1,000 hosts", "Growth", "Memory", "Lines of output")
     for name in commands:
         arguments, status = COMMANDS[name]
-        for way, jump in (("direct", "~"), ("bastion", "new-1")):
+        # A bastion adds the same to every command, so one of them shows it.
+        for way, jump in (DIRECT, BASTION) if name == "apply" else (DIRECT,):
             small, large = (timed([RKEFIX, name, *inventory(count, jump), *arguments[1:]], [status]) for count in (100, 1000))
             if "unreachable" in large.output or "not checked" in large.output:
                 sys.exit(large.output)
