@@ -26,10 +26,10 @@ pub struct Arguments {
     #[arg(required = true, value_name = "PLAYBOOK")]
     playbooks: Vec<String>,
     /// The inventory: a file, a directory, or a list such as cp-1,cp-2
-    #[arg(short, long, value_name = "INV", env = "RKEFIX_INVENTORY")]
+    #[arg(short, long, value_name = "INV", env = "RKEFIX_INVENTORY", help_heading = "Hosts")]
     inventory: Option<PathBuf>,
     /// Only these hosts: names, groups, globs, a,b and !x
-    #[arg(short, long, value_name = "PATTERN", requires = "inventory")]
+    #[arg(short, long, value_name = "PATTERN", requires = "inventory", help_heading = "Hosts")]
     limit: Option<String>,
     #[command(flatten)]
     vars: ExtraVars,
