@@ -5,13 +5,14 @@ read -r rk_start _ </proc/uptime
 read -r _ _ _ _ rk_pid </proc/loadavg
 
 # Whether a new process has this shell's stdout or stderr, and so could print into the output of the next command. The
-# one that reads this stdout is the supervisor's. If the process ids have wrapped around, there is no telling.
+# supervisor's own processes are known by its file 3, which commands do not get. If the process ids have wrapped around,
+# there is no telling.
 # shellcheck disable=SC3013
 rk_has_job() {
   read -r _ _ _ _ rk_newest </proc/loadavg && [ "$rk_newest" -gt "$rk_pid" ] || return 0
   while [ "$rk_pid" -lt "$rk_newest" ]; do
     rk_pid=$((rk_pid + 1))
-    if [ ! -d /proc/$rk_pid ] || [ /proc/$rk_pid/fd/0 -ef /proc/self/fd/1 ]; then continue; fi
+    if [ ! -d /proc/$rk_pid ] || [ /proc/$rk_pid/fd/3 -ef /proc/$$/fd/3 ]; then continue; fi
     for rk_fd in /proc/"$rk_pid"/fd/*; do
       if [ "$rk_fd" -ef /proc/self/fd/1 ] || [ "$rk_fd" -ef /proc/self/fd/2 ]; then return 0; fi
     done

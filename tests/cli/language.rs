@@ -230,7 +230,8 @@ fn a_converged_playbook_takes_the_same_few_exchanges_however_long_it_is() {
     let exchanges = |steps: usize| {
         let sandbox = Sandbox::new();
         let step = |n: usize| match n % 10 {
-            0 => format!("  - query: echo {n}\n"),
+            // With a longer timeout they would share a supervisor, and a machine that stalls would add an exchange.
+            0 => format!("  - {{query: echo {n}, timeout: 19s}}\n"),
             1 | 2 => format!("  - line: {{path: $ROOT/d/lines{n}, line: x}}\n"),
             3 => format!("  - yaml: {{path: $ROOT/d/{n}.yaml, merge: {{a: 1}}}}\n"),
             _ => format!("  - file: {{path: $ROOT/d/{n}, content: x}}\n"),

@@ -38,6 +38,16 @@ fn queries_share_one_supervisor() {
     assert!(sandbox.read("calls").unwrap().lines().count() <= 3);
 }
 
+#[test]
+fn a_reader_of_the_output_that_starts_late_is_not_taken_for_a_job() {
+    let sandbox = Sandbox::new();
+    sandbox.program("bin/head", "sleep 0.1; PATH=${PATH#*:} head \"$@\"; exit");
+    let of = |steps: &str| exchanges(&sandbox.playbook(&format!("steps: [{steps}]")).apply("-vv").exits(0).stderr);
+    let alone = of("query: echo");
+    // A machine that stalls leaves the second for a further exchange, but not every time.
+    assert!((0..10).any(|_| of("query: sleep 0.3, query: echo") == alone));
+}
+
 /// The URL of a server that answers every request with this status.
 fn serve(status: u16) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
