@@ -37,7 +37,7 @@ impl FileChange {
             Probe::Session | Probe::Clock => false,
             Probe::Stat(path) | Probe::Read(path) | Probe::Digest(path) => affects(path),
             Probe::List(path) => affects(path) || path == split(&self.path).0,
-            Probe::Unit(_) | Probe::UnitIf(..) => self.path.contains("/systemd/"),
+            Probe::Unit(_) | Probe::UnitIf(..) | Probe::Active(_) => self.path.contains("/systemd/"),
             Probe::Run(_) | Probe::Query(_) | Probe::Http(_) => true,
         }
     }

@@ -116,6 +116,7 @@ impl FakeHost {
                 let known = self.units.iter().find(|unit| unit.id == name.as_str()).cloned();
                 Observation::Unit(Rc::new(known.unwrap_or(Unit { load_state: "not-found".into(), ..Unit::default() })))
             }
+            Probe::Active(_) => Observation::Active(false),
             Probe::Run(command) | Probe::Query(command) => {
                 let known = self.commands.iter().find(|(fragment, _)| command.program.to_string().contains(fragment));
                 let (code, stdout) = known.map_or((127, String::new()), |(_, stdout)| (0, stdout.clone()));

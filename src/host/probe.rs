@@ -22,6 +22,8 @@ pub enum Probe {
     /// The same for a service that most hosts lack. Without the sign, systemd is not asked, and the answer
     /// says only whether it is installed.
     UnitIf(Sign, UnitName),
+    /// Whether systemd lists the unit as loaded and active, which costs it far less than describing it. Only yes is sure.
+    Active(UnitName),
     /// A program of rkefix's choice, which leaves nothing running.
     Run(Rc<Command>),
     /// A user's command, which may.
@@ -55,6 +57,7 @@ pub enum Observation {
     Digest(String),
     Names(Rc<[String]>),
     Unit(Rc<Unit>),
+    Active(bool),
     Output(Rc<Output>),
     Response(Rc<Response>),
     Failed(String),

@@ -121,6 +121,16 @@ impl View {
         self.unit_by(name, if self.observed.contains_key(&plain) { plain } else { Probe::UnitIf(sign, name.clone()) })
     }
 
+    /// Whether it is loaded and active, at less cost than [`Self::unit`]. After a no, only that can say what it is.
+    pub fn is_plainly_active(&self, name: &UnitName) -> Result<bool, Halt> {
+        let is_predicted = self.predicted_units.iter().any(|(predicted, _)| predicted == name);
+        if is_predicted || self.observed.contains_key(&Probe::Unit(name.clone())) {
+            return Ok(false);
+        }
+        self.uncertain_if(self.uncertainty.everything || self.uncertainty.units.contains(name));
+        observe!(self, Probe::Active(name.clone()), Active)
+    }
+
     fn unit_by(&self, name: &UnitName, probe: Probe) -> Result<Unit, Halt> {
         let observed: Result<Rc<Unit>, Halt> = observe!(self, probe, Unit);
         let mut unit = Unit::clone(&*observed?);

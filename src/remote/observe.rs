@@ -73,13 +73,14 @@ fn deadline(probe: &Probe) -> Duration {
 }
 
 fn batches<'p>(probes: &'p [Probe], unshared: &[Discriminant<Probe>]) -> Vec<Batch<'p>> {
-    let mut of_kind: [Vec<&Probe>; 3] = Default::default();
+    let mut of_kind: [Vec<&Probe>; 4] = Default::default();
     let mut others: Vec<Batch> = Vec::new();
     for probe in probes {
         match probe {
             Probe::Stat(_) => of_kind[0].push(probe),
             Probe::Read(_) => of_kind[1].push(probe),
             Probe::Unit(_) | Probe::UnitIf(..) => of_kind[2].push(probe),
+            Probe::Active(_) => of_kind[3].push(probe),
             _ => {
                 let may_share = !unshared.contains(&discriminant(probe));
                 match others.iter_mut().find(|batch| may_share && batch.has_room_for(probe)) {
@@ -89,7 +90,7 @@ fn batches<'p>(probes: &'p [Probe], unshared: &[Discriminant<Probe>]) -> Vec<Bat
             }
         }
     }
-    let chunks = of_kind.iter().zip([CHUNK, READ_CHUNK, CHUNK]).flat_map(|(kind, size)| kind.chunks(size));
+    let chunks = of_kind.iter().zip([CHUNK, READ_CHUNK, CHUNK, CHUNK]).flat_map(|(kind, size)| kind.chunks(size));
     chunks.map(|chunk| Batch(chunk.to_vec())).chain(others).collect()
 }
 
@@ -97,7 +98,7 @@ impl Batch<'_> {
     fn subjects(&self) -> Vec<&str> {
         let subjects = self.0.iter().filter_map(|probe| match probe {
             Probe::Stat(path) | Probe::Read(path) | Probe::Digest(path) | Probe::List(path) => Some(path.as_str()),
-            Probe::Unit(name) | Probe::UnitIf(_, name) => Some(name.as_str()),
+            Probe::Unit(name) | Probe::UnitIf(_, name) | Probe::Active(name) => Some(name.as_str()),
             _ => None,
         });
         subjects.collect()
@@ -145,6 +146,7 @@ impl Batch<'_> {
                 let units: Vec<String> = units.map(|(letters, name)| quote(&format!("{letters}:{name}"))).collect();
                 format!("rk_units {UNIT_PROPERTIES} {}", units.join(" "))
             }
+            Probe::Active(_) => format!("rk_list_units {subjects}"),
             Probe::Run(_) if self.0.len() > 1 => shared::run_script(&self.commands(), Jobs::None, marker),
             Probe::Query(_) if self.0.len() > 1 => shared::run_script(&self.commands(), Jobs::Possible, marker),
             Probe::Http(_) if self.0.len() > 1 => shared::fetch_script(&self.requests(), marker),
@@ -160,6 +162,7 @@ impl Batch<'_> {
             Probe::Stat(_) => return Some(entries(&subjects, section)),
             Probe::Read(_) => return Some(contents(&subjects, section)),
             Probe::Unit(_) | Probe::UnitIf(..) => return Some(units(&subjects, section)),
+            Probe::Active(_) => return Some(active(&subjects, &section.text(0))),
             Probe::Run(_) | Probe::Query(_) if self.0.len() > 1 => {
                 return Some(shared::outputs(&self.commands(), section)?.into_iter().map(ran).collect());
             }
@@ -286,6 +289,12 @@ fn units(names: &[&str], section: &Section) -> Vec<Observation> {
         ))
     };
     names.iter().zip(flags).map(described).collect()
+}
+
+fn active(names: &[&str], list: &str) -> Vec<Observation> {
+    let is_listed =
+        |name: &str| list.lines().any(|line| line.split_whitespace().take(3).eq([name, "loaded", "active"]));
+    names.iter().map(|name| Observation::Active(is_listed(name))).collect()
 }
 
 fn unit(block: &str) -> Unit {

@@ -141,6 +141,8 @@ rk_units() {
   [ $# = 0 ] || TZ=UTC timeout 30 systemctl show -p "$rk_properties" "$@" 2>&1
 }
 
+rk_list_units() { ! rk_shows_units || timeout 30 systemctl list-units --plain --no-legend --full "$@"; }
+
 rk_digest() { [ -f "$1" ] && sha256sum <"$1"; }
 
 # A pattern that fits nothing stays as it is.

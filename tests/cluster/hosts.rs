@@ -161,6 +161,20 @@ fn disk_fills(lab: &Lab, host: &str, _: &str) {
     assert_eq!(on(host, "wc -c </small/f; umount /small /var/lib/rkefix"), (3 << 20).to_string());
 }
 
+/// systemd's short list is enough only for a unit that is loaded and active.
+fn started_is_judged_by_systemd(lab: &Lab, host: &str) {
+    let apply = format!("{} -l {host}", lab.playbook("started", "steps: [service: {name: example, state: started}]"));
+    let with = |change: &str| {
+        on(host, change);
+        lab.run(&format!("{apply} --dry-run -vv"))
+    };
+    assert_eq!(with("true").has_steps("ok").stderr.matches("exchange").count(), 1);
+    with("systemctl stop example").has_steps("changed");
+    with("systemctl start example; mv /etc/systemd/system/example.service /run; systemctl mask example")
+        .says("is masked");
+    with("mv /run/example.service /etc/systemd/system; systemctl daemon-reload").has_steps("ok");
+}
+
 #[test]
 pub fn a_run_that_ends_badly_reports_the_truth_and_the_next_one_converges() {
     type Mishap = fn(&Lab, &str, &str);
@@ -173,6 +187,9 @@ pub fn a_run_that_ends_badly_reports_the_truth_and_the_next_one_converges() {
             scope.spawn(move || {
                 let apply = example(lab, host);
                 let first = lab.run(&format!("{apply} -e value=first")).exits(0).json();
+                if host == "server-3" {
+                    started_is_judged_by_systemd(lab, host);
+                }
                 mishap(lab, host, &apply);
                 on(host, "printf first >/etc/example");
                 lab.run(&format!("undo {} -l {host}", text(&first["run"]))).exits(0).says("stop example");

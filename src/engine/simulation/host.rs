@@ -108,6 +108,7 @@ impl Shell {
             Probe::Unit(name) | Probe::UnitIf(_, name) => {
                 Observation::Unit(Rc::new(replies::unit(&world.machines[self.at], name)))
             }
+            Probe::Active(name) => Observation::Active(replies::unit(&world.machines[self.at], name).is_active()),
             Probe::Run(command) | Probe::Query(command) => {
                 Observation::Output(Rc::new(replies::inspect(&world, self.at, command)))
             }

@@ -59,6 +59,9 @@ impl Step for Service {
     }
 
     fn plan(&self, view: &View) -> Result<Plan, Halt> {
+        if self.state == Some(State::Started) && self.enabled.is_none() && view.is_plainly_active(&self.name)? {
+            return Ok(Plan::default());
+        }
         let unit = view.unit(&self.name)?;
         let wanted_on = self.enabled == Some(true) || self.state.is_some_and(|state| state != State::Stopped);
         if wanted_on && (!unit.exists() || unit.load_state == "masked") {
