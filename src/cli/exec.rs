@@ -10,7 +10,7 @@ use super::survey::survey;
 use super::{Console, Exit, Outcome};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::scalar::Period;
-use crate::engine::{self, Options, Request, ShownOutput};
+use crate::engine::{self, Locking, Options, Request, ShownOutput};
 use crate::event::{HostReport, HostStatus, RunMode};
 use crate::host::{Command, Output, Program};
 use crate::inventory::{HostId, Vars};
@@ -82,7 +82,11 @@ pub async fn run(arguments: &Arguments, console: &Console) -> Outcome {
             hosts: &hosts,
             options: arguments.options(),
         };
-        let mut outcome = engine::run(request, &Prompt { yes: arguments.yes || !disrupts, console }).await;
+        let mut outcome = if disrupts || arguments.dry_run {
+            engine::run(request, &Prompt { yes: arguments.yes, console }).await
+        } else {
+            engine::run_without_preview(request).await
+        };
         if arguments.dry_run && !arguments.common.output.is_json() {
             console.print(&text::render(&outcome.report, console.verbosity));
             return Ok(Exit::of(outcome.report.hosts.iter().map(|host| host.status)));
@@ -108,6 +112,7 @@ impl Arguments {
             mode: if self.dry_run { RunMode::DryRun } else { RunMode::Apply },
             recover_quorum: self.recover_quorum,
             journalling: Journalling::Off,
+            locking: Locking::ForCommand,
             shown: ShownOutput::Commands,
             ..Options::default()
         }
@@ -139,13 +144,16 @@ fn of_output(output: Output) -> Ran {
 }
 
 fn of_report(host: &HostReport, output: Option<Output>) -> Ran {
+    // There is only one step, so its name says nothing.
+    let step = format!("{}: ", engine::exec::STEP);
+    let error = host.error.as_ref().map(|error| error.strip_prefix(&step).unwrap_or(error).to_owned());
     let Some(output) = output else {
         let status = if host.status.is_success() { HostStatus::NotAttempted } else { host.status };
-        return Ran { failure: Some(status), error: host.error.clone(), ..Ran::default() };
+        return Ran { failure: Some(status), error, ..Ran::default() };
     };
     // The command's own failure shows in its status and output, so only another error is worth repeating.
     let own = output.require(&[0]).err();
-    let other = host.error.clone().filter(|error| !own.is_some_and(|own| error.contains(&own.why)));
+    let other = error.filter(|error| !own.is_some_and(|own| error.contains(&own.why)));
     match other.or(host.unproved.clone()) {
         Some(error) => Ran { failure: Some(HostStatus::Failed), error: Some(error), ..of_output(output) },
         None => of_output(output),

@@ -31,6 +31,7 @@ pub struct Options {
     /// Hosts or etcd members that the operator says will never run again.
     pub gone: Vec<String>,
     pub journalling: Journalling,
+    pub locking: Locking,
     /// The run that this one reverts.
     pub undoes: Option<String>,
     pub saved_plan: Option<Approvals>,
@@ -39,6 +40,15 @@ pub struct Options {
     pub notices: Vec<Note>,
     /// Hosts that failed before the run began. They are only reported.
     pub failed_earlier: Vec<HostReport>,
+}
+
+/// How long a host stays locked once it is to change.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Locking {
+    #[default]
+    ForTurn,
+    /// Enough for a single command that is not journalled. An etcd server is still locked for its turn.
+    ForCommand,
 }
 
 /// What the caller wants to see of the output of commands.

@@ -8,6 +8,8 @@ use crate::host::{Command, Program};
 use crate::playbook::{OnFailure, Playbook, Task};
 use crate::step::COMMAND;
 
+pub const STEP: &str = "Run the command";
+
 /// `disruptive` is None where the command's text is to decide.
 pub fn playbook(command: &Command, disruptive: Option<bool>) -> Playbook {
     let run = match &command.program {
@@ -16,7 +18,7 @@ pub fn playbook(command: &Command, disruptive: Option<bool>) -> Playbook {
     };
     let element = |value| Element::from_json(&value, &Span::default());
     let arguments = element(json!({"run": run, "always": true, "tools": true, "disruptive": disruptive}));
-    let mut task = Task::built_in("Run the command", &COMMAND, arguments);
+    let mut task = Task::built_in(STEP, &COMMAND, arguments);
     task.timeout = Some(element(json!(format!("{}ms", command.timeout.as_millis()))));
     let mut playbook = Playbook::of("exec", vec![task]);
     playbook.stages[0].on_failure = OnFailure::Keep;

@@ -31,7 +31,7 @@ use crate::secret::Redacted;
 use approval::Binding;
 pub use approval::{Answer, Approver};
 use barrier::Barrier;
-pub use context::{Options, Request, ShownOutput};
+pub use context::{Locking, Options, Request, ShownOutput};
 use context::{Run, StageRun};
 use plan::StagePlan;
 pub use saved_plan::Approvals;
@@ -53,8 +53,20 @@ pub async fn run(request: Request<'_>, approver: &impl Approver) -> Outcome {
     {
         apply(&run, &mut plans, binding).await;
     }
+    finish(run, &plans, approvals).await
+}
+
+/// For one stage that disrupts nothing and needs no approval. Each host starts as soon as it has logged in.
+pub async fn run_without_preview(request: Request<'_>) -> Outcome {
+    let run = Run::new(request);
+    let mut plans = [StagePlan::all_at_once(&run)];
+    apply(&run, &mut plans, Binding::Free).await;
+    finish(run, &plans, Approvals::default()).await
+}
+
+async fn finish(run: Run<'_>, plans: &[StagePlan], approvals: Approvals) -> Outcome {
     run.fleet.close_all().await;
-    Outcome { report: report::of_run(&run, &plans, run.options.mode), approvals, outputs: run.outputs.take() }
+    Outcome { report: report::of_run(&run, plans, run.options.mode), approvals, outputs: run.outputs.take() }
 }
 
 /// Predicts and schedules every stage, each on top of the predictions for those before it. It changes nothing.

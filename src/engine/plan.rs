@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::barrier::{HostState, PredictedMembers};
-use super::context::ClusterIndex;
+use super::context::{ClusterIndex, Run};
 use super::predicted::PredictedChanges;
 use super::schedule::Queue;
 use crate::event::{HostReport, HostStatus, Note, RunMode};
@@ -67,6 +67,19 @@ impl HostResult {
 }
 
 impl StagePlan {
+    /// Gives every host a turn without having looked at it. Nothing is predicted, so any disruption is refused.
+    pub fn all_at_once(run: &Run) -> Self {
+        let unseen = |&id: &HostId| {
+            let name = run.fleet.host(id).name.clone();
+            let report =
+                HostReport { name, status: HostStatus::Changed, error: None, unproved: None, steps: Vec::new() };
+            let (predicted, state) = Default::default();
+            (id, HostResult { report, predicted, state, takes_part: Some(Certainty::Maybe), is_final: false })
+        };
+        let queue = Queue { others: run.hosts.to_vec(), batch: run.hosts.len(), ..Queue::default() };
+        Self { hosts: run.hosts.iter().map(unseen).collect(), queues: vec![queue], ..Self::default() }
+    }
+
     pub fn scheduled(&self) -> impl Iterator<Item = HostId> {
         self.queues.iter().flat_map(Queue::hosts)
     }

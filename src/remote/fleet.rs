@@ -9,11 +9,11 @@ use futures_util::stream::{self, StreamExt};
 use jiff::{SignedDuration, Timestamp};
 use tokio::sync::Mutex;
 
-use super::{Connection, HostError, Interrupt, LinkError, Lock, Outcome, Transport};
+use super::{Connection, HostError, Interrupt, LinkError, Lock, Locked, Outcome, Transport};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::random::random_hex;
 use crate::event::{Event, Events, Phase};
-use crate::host::{Halt, Observation, Probe, Problem, Request, Response, View};
+use crate::host::{Command, Halt, Observation, Output, Probe, Problem, Request, Response, View};
 use crate::inventory::{Host, HostId, Inventory};
 use crate::node::Node;
 
@@ -239,6 +239,18 @@ impl Fleet {
                 let why = format!("{}, so the outcome is unknown", HostError::from(error).problem().why);
                 Err(HostError::Unknown(Problem::new(why).hint("nothing was retried; check the host, then run again")))
             }
+        }
+    }
+
+    /// Runs a command that changes the host. If this run holds no lock there, it takes the host's for the command alone.
+    pub async fn run(&self, id: HostId, command: &Command) -> Result<Output, HostError> {
+        if !self.links[id].locks.borrow().is_empty() {
+            return self.change(id, async |shell| shell.run(command).await).await;
+        }
+        let holder = self.holder();
+        match self.change(id, async |shell| shell.lock_and_run(command, &self.run_id, &holder).await).await? {
+            Locked::Ran(output) => Ok(output),
+            Locked::By(other) => Err(self.locked_out(id, Lock::Host, &other)),
         }
     }
 

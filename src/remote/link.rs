@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 
-use super::{Connector, FileWrite, JournalWrite, LinkError, Lock, Outcome, Shell, WriteFailure};
+use super::{Connector, FileWrite, JournalWrite, LinkError, Lock, Locked, Outcome, Shell, WriteFailure};
 use crate::host::{Command, Observation, Output, Probe, Problem, Request};
 use crate::inventory::Host;
 
@@ -34,6 +34,13 @@ pub trait Connection {
     -> LocalBoxFuture<'a, Outcome<Option<String>>>;
     fn record<'a>(&'a mut self, write: &'a JournalWrite) -> LocalBoxFuture<'a, Outcome<()>>;
     fn run<'a>(&'a mut self, command: &'a Command) -> LocalBoxFuture<'a, Outcome<Output>>;
+    /// The host's lock may be free again once the command has ended.
+    fn lock_and_run<'a>(
+        &'a mut self,
+        command: &'a Command,
+        run: &'a str,
+        holder: &'a str,
+    ) -> LocalBoxFuture<'a, Outcome<Locked>>;
     fn write_files<'a>(
         &'a mut self,
         writes: &'a [FileWrite<'a>],
@@ -69,6 +76,15 @@ impl Connection for Shell {
 
     fn run<'a>(&'a mut self, command: &'a Command) -> LocalBoxFuture<'a, Outcome<Output>> {
         Shell::run(self, command).boxed_local()
+    }
+
+    fn lock_and_run<'a>(
+        &'a mut self,
+        command: &'a Command,
+        run: &'a str,
+        holder: &'a str,
+    ) -> LocalBoxFuture<'a, Outcome<Locked>> {
+        Shell::lock_and_run(self, command, run, holder).boxed_local()
     }
 
     fn write_files<'a>(

@@ -15,7 +15,7 @@ mod shared;
 mod shell;
 mod write;
 
-pub use change::{Lock, Outcome};
+pub use change::{Lock, Locked, Outcome};
 pub use error::HostError;
 pub use fleet::Fleet;
 pub use interrupt::Interrupt;

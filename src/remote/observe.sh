@@ -172,7 +172,7 @@ trap "trap \"\" TERM PIPE; kill -TERM 0; { sleep 30; kill -KILL 0; } &
   sleep 1; printf \"\\nrk-%s-f\\ntimeout\" $1; kill -KILL 0" TERM
 echo "$$ $4" >"$3"
 sleep "$5" </dev/null >/dev/null 7>&- 9>&- &
-timer=$!
+rk_timer=$!
 exec 3>&1 4<&0
 {
   trap "" TERM
@@ -182,9 +182,9 @@ exec 3>&1 4<&0
   } | head -c "$2" >&3; } 2>&1 | head -c "$2")
   trap "" PIPE
   printf "\nrk-%s-f\n%s" "$1" "$errors"
-  kill -KILL "$timer"
+  kill -KILL "$rk_timer"
 } &
-wait "$timer" && kill -TERM $$
+wait "$rk_timer" && kill -TERM $$
 wait'
 
 # SECONDS LIMIT INTERPRETER SCRIPT. Fields: stdout, stderr, a line with the status followed by any later stderr, and

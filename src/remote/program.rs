@@ -8,7 +8,7 @@ use crate::base::shell::{print_bytes, quote, quote_all};
 use crate::host::{Command, Ending, Output, Program, Request, Response, Route, Trust};
 
 /// What runs a script under the supervisor.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Interpreter {
     /// A new `sh`, so that `$$` is the script's own process.
     OwnShell,
@@ -16,13 +16,21 @@ pub enum Interpreter {
     Subshell,
 }
 
+impl Interpreter {
+    /// In a subshell, the process ids that a script can ask for would be the supervisor's.
+    pub fn of(command: &Command) -> Self {
+        let asks_for_id = |text: &str| ["$$", "${$", "$!", "${!", "PPID"].iter().any(|name| text.contains(name));
+        if matches!(&command.program, Program::Script(text) if asks_for_id(text)) {
+            Self::OwnShell
+        } else {
+            Self::Subshell
+        }
+    }
+}
+
 pub fn run_script(command: &Command) -> String {
     let feed = command.stdin.as_ref().map(|bytes| print_bytes(bytes) + " | ").unwrap_or_default();
-    let interpreter = match command.program {
-        Program::Script(_) => Interpreter::OwnShell,
-        Program::Argv(_) => Interpreter::Subshell,
-    };
-    feed + &supervised(&text_of(command), interpreter, command.timeout)
+    feed + &supervised(&text_of(command), Interpreter::of(command), command.timeout)
 }
 
 pub fn text_of(command: &Command) -> String {

@@ -10,7 +10,7 @@ use super::reply::Section;
 use super::shell::compact;
 use crate::base::limits;
 use crate::base::shell::{print_bytes, quote};
-use crate::host::{Command, Ending, Output, Program, Request, Response, Trust};
+use crate::host::{Command, Ending, Output, Request, Response, Trust};
 
 /// No command starts later than this, and the deadline is that much longer, so each has its whole time.
 const STARTS_WITHIN: Duration = Duration::from_secs(2);
@@ -27,11 +27,9 @@ pub enum Jobs {
     Possible,
 }
 
-/// A short timeout is there to tell something, as that a lookup hangs, and so must be kept exactly. In a subshell, `$$`
-/// would be the supervisor.
+/// A short timeout is there to tell something, as that a lookup hangs, and so must be kept exactly.
 pub fn can_run_together(one: &Command, other: &Command) -> bool {
-    let is_plain =
-        |it: &Command| it.stdin.is_none() && !matches!(&it.program, Program::Script(it) if it.contains("$$"));
+    let is_plain = |it: &Command| it.stdin.is_none() && Interpreter::of(it) == Interpreter::Subshell;
     one.timeout == other.timeout && one.timeout >= 10 * STARTS_WITHIN && is_plain(one) && is_plain(other)
 }
 
@@ -110,6 +108,7 @@ mod tests {
     use futures_util::FutureExt;
 
     use super::*;
+    use crate::host::Program;
     use crate::remote::reply;
 
     fn run(scripts: &[&str], seconds: u64) -> Option<Vec<String>> {

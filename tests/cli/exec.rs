@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Ran, Sandbox, run};
+use crate::support::{Ran, Sandbox, eventually, finish, run, signal, text};
 
 fn exec(sandbox: &Sandbox, flags: &str, command: &[&str]) -> Ran {
     run(sandbox.command(&format!("exec -i hosts.yaml {flags} --")).args(command))
@@ -86,5 +86,53 @@ fn an_unreachable_host_is_named_and_the_others_run() {
     );
     for flags in ["-l gone,here -o json", "-l gone,here -o json --read-only"] {
         exec(&sandbox, flags, &["true"]).exits(4).has_hosts("gone=unreachable here=ok");
+    }
+}
+
+#[test]
+fn a_host_starts_without_waiting_for_the_others_and_takes_two_exchanges() {
+    let sandbox = fleet("node-[1:2]");
+    // The second host to get this far goes on only once the command has run on the first.
+    let wait = "mkdir $ROOT/first || for try in $(seq 600); do [ -e $ROOT/ran ] || sleep 0.1; done";
+    sandbox.program(
+        "bin/stat",
+        &format!("{{ {wait}; ls $ROOT/ran >>$ROOT/seen; }} 2>&-\nPATH=${{PATH#*:}} exec stat \"$@\""),
+    );
+    let ran = exec(&sandbox, "-l fleet -vv", &[&format!("touch {}/ran", sandbox.root())]).exits(0);
+    assert_eq!(sandbox.read("seen").unwrap().lines().count(), 1);
+    assert_eq!(ran.stderr.matches("exchange").count(), 2 * 2);
+}
+
+#[test]
+fn the_host_is_locked_while_the_command_runs_even_if_rkefix_is_killed() {
+    let sandbox = fleet("node");
+    let script = "cd $ROOT; touch waiting; until test -e go -o ! -e waiting; do sleep 0.1; done";
+    let mut first = sandbox.command("exec -i hosts.yaml -l node --");
+    let first = first.arg(script.replace("$ROOT", &sandbox.root())).env("SUDO_USER", "first-operator").spawn().unwrap();
+    eventually("the command to start", || sandbox.path("waiting").exists());
+    let second = || exec(&sandbox, "-l node -o json", &["touch", &format!("{}/ran", sandbox.root())]);
+    let refused = second().exits(1).has_hosts("node=refused").json();
+    assert!(text(&refused["hosts"][0]["error"]).starts_with("first-operator@"), "{refused}");
+    signal(&first, "KILL");
+    finish(first);
+    second().exits(1).says("whose command still runs");
+    assert!(!sandbox.path("ran").exists());
+    sandbox.write("go", "");
+    eventually("the lock to go", || second().code == Some(0));
+    assert!(sandbox.path("ran").exists());
+}
+
+#[test]
+fn a_script_sees_nothing_of_its_supervisor() {
+    let sandbox = fleet("node");
+    let cases = [
+        ("echo ${timer:-unset} $#; wait", 0, "unset 0\n"),
+        ("echo ${!:-none}", 0, "none\n"),
+        ("read -r pid _ </proc/self/stat; test $pid = $$ && test $pid = ${$} && echo own", 0, "own\n"),
+        ("trap 'echo last' EXIT; set -e; false; echo never", 1, "last\n"),
+    ];
+    for (script, code, stdout) in cases {
+        let ran = exec(&sandbox, "-l node -o json", &[script]).exits(code).json();
+        assert_eq!(ran["hosts"][0]["stdout"], stdout, "{script}");
     }
 }

@@ -12,7 +12,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::change::Change;
-use super::context::{Run, ShownOutput};
+use super::context::{Locking, Run, ShownOutput};
 use crate::backup;
 use crate::base::scalar::UnitName;
 use crate::cluster::live::recovery;
@@ -62,8 +62,11 @@ impl<'e> Executor<'e> {
 
     /// `pending` goes into the journal ahead of the change.
     pub async fn execute(&mut self, change: &Change<'_>, pending: &[PendingFile]) -> Result<Executed, HostError> {
-        let fleet = self.run.fleet;
-        fleet.lock(change.host, Lock::Host).await?;
+        let locks_itself = self.run.options.locking == Locking::ForCommand
+            && matches!(change.op, Op::Run(action) if action.disruption.is_none());
+        if !locks_itself {
+            self.run.fleet.lock(change.host, Lock::Host).await?;
+        }
         let guard = self.pass_gate(change).await?;
         self.announce(change);
         let outcome = match change.op {
@@ -166,7 +169,7 @@ impl<'e> Executor<'e> {
     }
 
     async fn command(&self, host: HostId, command: &Command) -> Result<Output, HostError> {
-        self.run.fleet.change(host, async |shell| shell.run(command).await).await
+        self.run.fleet.run(host, command).await
     }
 
     /// Journals a change ahead of time, and returns what to write once it is done.

@@ -11,7 +11,7 @@ use crate::host::{Halt, Op, Problem, Unit, View};
 use crate::inventory::HostId;
 use crate::node::health::{self, Check, Outcome};
 use crate::node::{Node, etcd};
-use crate::remote::HostError;
+use crate::remote::{HostError, Lock};
 
 /// How often a check that a command seems to have broken is tried again, a second apart.
 const RECHECKS: usize = 3;
@@ -39,6 +39,8 @@ impl Executor<'_> {
         let Some(node) = fleet.query(id, Node::detect_if_readable).await?.filter(|node| node.etcd) else {
             return Ok(Guard::None);
         };
+        // Another run's restart would be taken for the command's doing.
+        fleet.lock(id, Lock::Host).await?;
         let cluster = self.run.clusters.of(fleet, id, &node, Search::Nowhere).await?;
         // Its outage has been announced, and its health changes with that of the servers that go down beside it.
         if cluster.goes_with_others(id) {

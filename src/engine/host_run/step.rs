@@ -276,6 +276,7 @@ impl HostRun<'_> {
                 };
             }
         }
+        self.run.fleet.remember_node(self.id, self.view());
         self.perform(Some(task), origin, &plan.ops, result).await?;
         if plan.repeats {
             return self.send_batch().await;

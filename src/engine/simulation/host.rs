@@ -15,7 +15,7 @@ use crate::base::hash::sha256_hex;
 use crate::host::{Command, Entry, Meta, Observation, Output, Probe, Problem, Response, Session};
 use crate::inventory::Host;
 use crate::remote::{
-    Answers, Connection, FileWrite, JournalWrite, LinkError, Lock, Outcome, Receiver, Transport, WriteFailure,
+    Answers, Connection, FileWrite, JournalWrite, LinkError, Lock, Locked, Outcome, Receiver, Transport, WriteFailure,
 };
 
 const LATENCY: Duration = Duration::from_millis(30);
@@ -207,6 +207,22 @@ impl Connection for Shell {
             self.travel().await?;
             let output = self.execute(command).await;
             self.travel().await.map(|()| Ok(output))
+        }
+        .boxed_local()
+    }
+
+    fn lock_and_run<'a>(
+        &'a mut self,
+        command: &'a Command,
+        run: &'a str,
+        holder: &'a str,
+    ) -> LocalBoxFuture<'a, Outcome<Locked>> {
+        async {
+            match self.lock(Lock::Host, run, holder).await? {
+                Ok(None) => Ok(self.run(command).await?.map(Locked::Ran)),
+                Ok(Some(other)) => Ok(Ok(Locked::By(other))),
+                Err(problem) => Ok(Err(problem)),
+            }
         }
         .boxed_local()
     }
