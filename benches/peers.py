@@ -21,7 +21,7 @@ from measure import (
 )
 
 HOSTS, ANSIBLE_HOSTS = 32, 8
-REPEATS = {"script": 7, "rkefix": 7, "pyinfra": 3, "ansible": 1, "pdsh": 7}
+REPEATS = {"script": 21, "rkefix": 21, "pyinfra": 3, "ansible": 1, "pdsh": 21}
 PROGRAMS = Path(sys.executable).parent
 RESET = "sudo rm -rf /srv/bench /var/lib/rkefix"
 PROOF = "sudo cat /srv/bench/conf.d/9.conf /srv/bench/env | grep -cE '^(worker.19.port = 8199|KEY3=on)$' | grep -x 2"

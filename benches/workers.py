@@ -8,7 +8,7 @@ from pathlib import Path
 
 from measure import RKEFIX, against, heading, lab, on_each, row, timed, worker_config
 
-WORKERS, REPEATS = 100, 5
+WORKERS, REPEATS = 100, 9
 
 
 def read(command: str, inventory: Path) -> float:
