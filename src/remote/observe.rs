@@ -6,11 +6,12 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use memchr::memmem;
 
 use super::LinkError;
 use super::program::{feed_curl, output, response, run_script};
 use super::reply::{Section, split};
-use super::shared::{self, Jobs};
+use super::shared::{self, Author};
 use super::shell::{Place, Shell};
 use crate::base::limits;
 use crate::base::shell::{quote, quote_all};
@@ -54,7 +55,7 @@ impl Shell {
             self.exchange(place, &scripts, takes + probes.iter().map(deadline).sum::<Duration>()).await?;
         let mut observed = Vec::new();
         for (batch, section) in batches.iter().zip(sections.split_off(changes.len())) {
-            match batch.parse(&section, asked) {
+            match batch.parse(&section, &self.marker, asked) {
                 Some(answers) => observed.extend(batch.0.iter().map(|probe| (*probe).clone()).zip(answers)),
                 None => self.unshared.push(discriminant(batch.0[0])),
             }
@@ -147,20 +148,20 @@ impl Batch<'_> {
                 format!("rk_units {UNIT_PROPERTIES} {}", units.join(" "))
             }
             Probe::Active(_) => format!("rk_list_units {subjects}"),
-            Probe::Run(_) if self.0.len() > 1 => shared::run_script(&self.commands(), Jobs::None, marker),
-            Probe::Query(_) if self.0.len() > 1 => shared::run_script(&self.commands(), Jobs::Possible, marker),
+            Probe::Run(_) if self.0.len() > 1 => shared::run_script(&self.commands(), Author::Rkefix, marker),
+            Probe::Query(_) if self.0.len() > 1 => shared::run_script(&self.commands(), Author::User, marker),
             Probe::Http(_) if self.0.len() > 1 => shared::fetch_script(&self.requests(), marker),
             Probe::Run(command) | Probe::Query(command) => run_script(command),
             Probe::Http(request) => feed_curl(request, &format!("rk_http {}", limits::OUTPUT_BYTES)),
         }
     }
 
-    fn parse(&self, section: &Section, asked: Timestamp) -> Option<Vec<Observation>> {
+    fn parse(&self, section: &Section, marker: &str, asked: Timestamp) -> Option<Vec<Observation>> {
         let subjects = self.subjects();
         let (ran, answered) = (|it| Observation::Output(Rc::new(it)), |it| Observation::Response(Rc::new(it)));
         let one = match self.0[0] {
             Probe::Stat(_) => return Some(entries(&subjects, section)),
-            Probe::Read(_) => return Some(contents(&subjects, section)),
+            Probe::Read(_) => return Some(contents(&subjects, section, marker)),
             Probe::Unit(_) | Probe::UnitIf(..) => return Some(units(&subjects, section)),
             Probe::Active(_) => return Some(active(&subjects, &section.text(0))),
             Probe::Run(_) | Probe::Query(_) if self.0.len() > 1 => {
@@ -255,10 +256,16 @@ fn entries(paths: &[&str], section: &Section) -> Vec<Observation> {
     paths.iter().enumerate().map(entry).collect()
 }
 
-fn contents(paths: &[&str], section: &Section) -> Vec<Observation> {
+/// The stream starts and ends with the environment of `head`, which holds the marker once.
+fn environment(stream: &[u8], marker: &str) -> Option<Vec<u8>> {
+    let variable = format!("RKEFIX_MARKER={marker}");
+    let (first, last) = (memmem::find(stream, variable.as_bytes())?, memmem::rfind(stream, variable.as_bytes())?);
+    Some([&stream[..first], &stream[last..]].concat())
+}
+
+fn contents(paths: &[&str], section: &Section, marker: &str) -> Vec<Observation> {
     let (flags, stream) = (section.bytes(0), section.bytes(1));
-    let separator = stream.iter().position(|&byte| byte == 0).map(|nul| &stream[..=nul]);
-    let parts = separator.map(|separator| split(stream, separator)).unwrap_or_default();
+    let parts = environment(stream, marker).map(|separator| split(stream, &separator)).unwrap_or_default();
     let readable = flags.iter().filter(|&&flag| flag == b'y').count();
     let sound = section.bytes(2) == b"0" && parts.len() == readable + 2;
     let mut parts = parts.into_iter().skip(1);

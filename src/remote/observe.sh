@@ -10,6 +10,8 @@ rk_section() { printf '\nrk-%s-s\n' "$rk_marker"; }
 # sends a packet for each write.
 rk_end() { printf '\nrk-%s-s\n\nrk-%s-e\n' "$rk_marker" "$rk_marker"; }
 
+# The command that started this shell may have left a trap behind.
+trap - EXIT
 LC_ALL=C
 PATH=$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 export LC_ALL PATH
@@ -83,8 +85,16 @@ rk_stat() {
 rk-$rk_marker-f" / "$@"
 }
 
-# LIMIT PATH...: a letter per path, then the readable ones from a single head. Its own environment, which ends in the
-# marker, is the file that it prints between them; so this needs no fork per file and no disk.
+# PROGRAM. Sets rk_folder to the first folder on PATH that has it.
+rk_find() {
+  rk_rest=$PATH:
+  until [ -z "$rk_rest" ] || [ -x "${rk_rest%%:*}/$1" ]; do rk_rest=${rk_rest#*:}; done
+  rk_folder=${rk_rest%%:*}
+}
+
+# LIMIT PATH...: a letter per path, then the readable ones from a single head. Its own environment, which holds the
+# marker, is the file that it prints between them; so this needs no fork per file and no disk. It is started by its path,
+# because BusyBox's shell may otherwise run it without an environment of its own.
 rk_read() {
   rk_limit=$1 rk_letters=''
   shift
@@ -98,7 +108,8 @@ rk_read() {
     fi
   done
   printf '%s\nrk-%s-f\n' "$rk_letters" "$rk_marker"
-  [ $# = 0 ] || env -i "PATH=$PATH:/$rk_marker" head -q -c "$rk_limit" /proc/self/environ "$@"
+  rk_find head
+  [ $# = 0 ] || RKEFIX_MARKER=$rk_marker "$rk_folder/head" -q -c "$rk_limit" /proc/self/environ "$@"
   printf '\nrk-%s-f\n%s' "$rk_marker" $?
 }
 
@@ -106,9 +117,8 @@ rk_read() {
 # comes first on PATH may answer for something else.
 rk_shows_units() {
   [ -d /run/systemd/units ] || return
-  rk_rest=$PATH:
-  until [ -z "$rk_rest" ] || [ -x "${rk_rest%%:*}/systemctl" ]; do rk_rest=${rk_rest#*:}; done
-  case ${rk_rest%%:*} in /usr/bin | /bin | /usr/sbin | /sbin) ;; *) return 1 ;; esac
+  rk_find systemctl
+  case $rk_folder in /usr/bin | /bin | /usr/sbin | /sbin) ;; *) return 1 ;; esac
 }
 
 # Sets rk_letter: y for a service that runs or starts at boot, i for another that is installed, and otherwise n.

@@ -9,8 +9,8 @@ use super::program::{Interpreter, curl_options, output, response, supervised, te
 use super::reply::Section;
 use super::shell::compact;
 use crate::base::limits;
-use crate::base::shell::{print_bytes, quote};
-use crate::host::{Command, Ending, Output, Request, Response, Trust};
+use crate::base::shell::{print_bytes, quote, quote_all};
+use crate::host::{Command, Ending, Output, Program, Request, Response, Trust};
 
 /// No command starts later than this, and the deadline is that much longer, so each has its whole time.
 const STARTS_WITHIN: Duration = Duration::from_secs(2);
@@ -20,11 +20,11 @@ const ENDED: &str = "ended";
 /// No separator of fields is longer.
 const SEPARATOR_BYTES: usize = 64;
 
-/// Whether commands may leave a job running in the background, which must then be looked for.
+/// Who wrote the commands. A user's may leave a job running in the background, which must then be looked for.
 #[derive(Clone, Copy)]
-pub enum Jobs {
-    None,
-    Possible,
+pub enum Author {
+    Rkefix,
+    User,
 }
 
 /// A short timeout is there to tell something, as that a lookup hangs, and so must be kept exactly.
@@ -33,15 +33,24 @@ pub fn can_run_together(one: &Command, other: &Command) -> bool {
     one.timeout == other.timeout && one.timeout >= 10 * STARTS_WITHIN && is_plain(one) && is_plain(other)
 }
 
-pub fn run_script(commands: &[&Command], jobs: Jobs, marker: &str) -> String {
-    let each: Vec<String> = commands.iter().map(|it| format!("(eval {})", quote(&text_of(it)))).collect();
-    let has_job = match jobs {
-        Jobs::None => "false",
-        Jobs::Possible => "rk_has_job",
+pub fn run_script(commands: &[&Command], author: Author, marker: &str) -> String {
+    let each: Vec<String> = commands.iter().map(|it| by_itself(it, author)).collect();
+    let has_job = match author {
+        Author::Rkefix => "false",
+        Author::User => "rk_has_job",
     };
     let between = format!("\nrk_next {marker} {} {has_job}\n", STARTS_WITHIN.as_secs());
     let script = compact(include_str!("shared.sh")) + &each.join(&between);
     supervised(&script, Interpreter::Subshell, commands[0].timeout + STARTS_WITHIN)
+}
+
+/// Keeps a command from changing the shell that runs the next one. A program needs no subshell for that, but a user may
+/// name one that is also built into the shell.
+fn by_itself(command: &Command, author: Author) -> String {
+    match (&command.program, author) {
+        (Program::Argv(words), Author::Rkefix) if command.env.is_empty() => quote_all(words.iter().map(String::as_str)),
+        _ => format!("(eval {})", quote(&text_of(command))),
+    }
 }
 
 /// The outputs of the commands that were started. The last of them ends as it would alone, in the supervisor's fields.
@@ -108,7 +117,6 @@ mod tests {
     use futures_util::FutureExt;
 
     use super::*;
-    use crate::host::Program;
     use crate::remote::reply;
 
     fn run(scripts: &[&str], seconds: u64) -> Option<Vec<String>> {
@@ -116,7 +124,7 @@ mod tests {
             scripts.iter().map(|text| Command::new(Program::Script((*text).into()), Duration::from_secs(seconds)));
         let commands: Vec<Command> = commands.collect();
         let commands: Vec<&Command> = commands.iter().collect();
-        let (library, script) = (include_str!("observe.sh"), run_script(&commands, Jobs::Possible, "m"));
+        let (library, script) = (include_str!("observe.sh"), run_script(&commands, Author::User, "m"));
         let request = format!("rk_marker=m rk_state=/\n{library}\n{{ rk_section\n{script}\nrk_end; }} </dev/null\n");
         let mut shell = std::process::Command::new("sh").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         shell.stdin.take().unwrap().write_all(request.as_bytes()).unwrap();

@@ -21,3 +21,17 @@ fn a_refusal_is_reported_in_sudos_own_words() {
         sandbox.write("play.yaml", "steps: [query: id]").apply("-l here").exits(1).says(advice).says(quoted);
     }
 }
+
+#[test]
+fn the_root_shell_takes_requests_and_reads_files_whichever_shell_it_is() {
+    for shell in ["dash", "bash --posix", "busybox sh"] {
+        let sandbox = Sandbox::new();
+        sandbox.program("bin/sudo", "shift 3; exec \"$@\"");
+        sandbox.program("bin/sh", &format!("exec {shell} \"$@\""));
+        sandbox.write("hosts.yaml", "hosts: {here: {connection: local, state_dir: $ROOT/state, ssh: {sudo: true}}}");
+        sandbox.write("a", "RKEFIX_MARKER=\0\n").write("b", "");
+        let steps = "steps: [line: {path: $ROOT/b, line: one}, file: {path: $ROOT/a, content: two}, query: 'true']";
+        sandbox.write("play.yaml", steps).apply("-l here --yes").exits(0);
+        assert_eq!([sandbox.read("a").unwrap(), sandbox.read("b").unwrap()], ["two", "one\n"], "{shell}");
+    }
+}

@@ -32,11 +32,12 @@ pub enum Streams {
 pub fn start_command(sudo: Sudo, streams: Streams) -> String {
     // A terminal must pass every byte unchanged, and `sh` must not see it, or it would turn interactive. sudo may put a
     // second one between itself and the shell.
-    let (raw, shell) = match streams {
-        Streams::Terminal => ("stty raw -echo -iexten; ", "trap : HUP; cat | sh"),
-        Streams::Pipes => ("", "exec sh"),
+    let (raw, flags, shell) = match streams {
+        Streams::Terminal => ("stty raw -echo -iexten; ", "-c", "trap : HUP; cat | sh"),
+        // With both flags dash goes on to read its input, which saves starting a second shell. Others exit into the trap.
+        Streams::Pipes => ("", "-c -s", r"trap exec\ sh EXIT"),
     };
-    let root = format!(r#"{raw}LC_ALL=C exec sudo -S -p {PROMPT} sh -c "{raw}{SAY_READY}; {shell}" 2>&1"#);
+    let root = format!(r#"{raw}LC_ALL=C exec sudo -S -p {PROMPT} sh {flags} "{raw}{SAY_READY}; {shell}" 2>&1"#);
     match sudo {
         Sudo::Never => "exec sh".into(),
         Sudo::Always => root,
