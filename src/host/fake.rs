@@ -103,7 +103,7 @@ impl FakeHost {
         let meta = Meta { mode: 0o644, uid: 0, gid: 0 };
         match probe {
             Probe::Session => Observation::Session(Rc::new(Session::default())),
-            Probe::Clock => Observation::Clock(jiff::SignedDuration::ZERO),
+            Probe::Clock => Observation::Clock(Default::default()),
             Probe::Stat(path) => Observation::Entry(match (self.files.get(path), self.links.get(path)) {
                 (Some(content), _) => Entry::File { meta, len: content.len() as u64 },
                 (_, Some(target)) => Entry::Link { target: target.clone() },

@@ -20,6 +20,6 @@ pub use file::{Blob, Entry, FileState, Meta, Storage, join, split};
 pub use files::LastLink;
 pub use inverse::{Inverse, Proof, Rebuild, Reversal, Revert};
 pub use op::{Action, Awaits, Backup, Disruption, Fetch, FileChange, Op, ServiceChange, Touches, Verb};
-pub use probe::{Observation, PendingAction, Probe, Session, Sign, Unit, systemd_time};
+pub use probe::{Clock, Observation, PendingAction, Probe, Session, Sign, Unit, systemd_time};
 pub use problem::{Halt, Problem};
 pub use view::{Certainty, Layout, Probes, View, is_within};

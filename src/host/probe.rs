@@ -50,8 +50,7 @@ impl Probe {
 #[derive(Clone, Debug)]
 pub enum Observation {
     Session(Rc<Session>),
-    /// How far the host's clock is ahead of the operator's.
-    Clock(SignedDuration),
+    Clock(Clock),
     Entry(Entry),
     Bytes(Rc<[u8]>),
     Digest(String),
@@ -61,6 +60,14 @@ pub enum Observation {
     Output(Rc<Output>),
     Response(Rc<Response>),
     Failed(String),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Clock {
+    /// How far the host's clock is ahead of the operator's.
+    pub skew: SignedDuration,
+    /// How many seconds its local time is ahead of UTC.
+    pub utc_offset: i32,
 }
 
 /// Who rkefix is on the host, and what earlier runs left there.

@@ -9,11 +9,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use indexmap::IndexSet;
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::{
-    Blob, Command, FileChange, FileState, Halt, Observation, Op, Output, Probe, Request, Response, Session, Sign,
-    Touches, Unit, Verb,
+    Blob, Clock, Command, FileChange, FileState, Halt, Observation, Op, Output, Probe, Request, Response, Session,
+    Sign, Touches, Unit, Verb,
 };
 use crate::base::scalar::UnitName;
 
@@ -101,14 +101,13 @@ impl View {
         observe!(self, Probe::Session, Session)
     }
 
-    /// How far the host's clock is ahead of the operator's.
-    pub fn clock_skew(&self) -> Result<SignedDuration, Halt> {
+    pub fn clock(&self) -> Result<Clock, Halt> {
         observe!(self, Probe::Clock, Clock)
     }
 
     /// The time by the host's clock.
     pub fn now(&self) -> Result<Timestamp, Halt> {
-        Timestamp::now().checked_add(self.clock_skew()?).map_err(|_| Halt::fail("the host's clock is out of range"))
+        Timestamp::now().checked_add(self.clock()?.skew).map_err(|_| Halt::fail("the host's clock is out of range"))
     }
 
     pub fn unit(&self, name: &UnitName) -> Result<Unit, Halt> {

@@ -4,6 +4,7 @@
 mod change;
 mod error;
 mod fleet;
+mod http;
 mod interrupt;
 mod journal;
 mod link;

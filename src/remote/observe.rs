@@ -9,13 +9,14 @@ use jiff::Timestamp;
 use memchr::memmem;
 
 use super::LinkError;
-use super::program::{feed_curl, output, response, run_script};
+use super::http;
+use super::program::{output, run_script};
 use super::reply::{Section, split};
 use super::shared::{self, Author};
 use super::shell::{Place, Shell};
 use crate::base::limits;
 use crate::base::shell::{quote, quote_all};
-use crate::host::{Command, Entry, Meta, Observation, Probe, Request, Session, Sign, Unit, systemd_time};
+use crate::host::{Clock, Command, Entry, Meta, Observation, Probe, Request, Session, Sign, Unit, systemd_time};
 
 /// Paths per fork. The shell's argument handling is quadratic.
 const CHUNK: usize = 200;
@@ -110,7 +111,7 @@ impl Batch<'_> {
             (Probe::Run(one), Probe::Run(other)) | (Probe::Query(one), Probe::Query(other)) => {
                 shared::can_run_together(one, other)
             }
-            (Probe::Http(one), Probe::Http(other)) => shared::can_fetch_together(one, other),
+            (Probe::Http(one), Probe::Http(other)) => http::shared::can_fetch_together(one, other),
             _ => false,
         };
         self.0.len() < SHARED_CHUNK && self.0.iter().all(fits)
@@ -132,7 +133,7 @@ impl Batch<'_> {
         let subjects = quote_all(self.subjects());
         match self.0[0] {
             Probe::Session => "rk_session".into(),
-            Probe::Clock => "date +%s".into(),
+            Probe::Clock => "date '+%s %z'".into(),
             Probe::Stat(_) => format!("rk_stat {subjects}"),
             Probe::Read(_) => format!("rk_read {} {subjects}", limits::TEXT_FILE_BYTES + 1),
             Probe::Digest(_) => format!("rk_digest {subjects}"),
@@ -150,9 +151,9 @@ impl Batch<'_> {
             Probe::Active(_) => format!("rk_list_units {subjects}"),
             Probe::Run(_) if self.0.len() > 1 => shared::run_script(&self.commands(), Author::Rkefix, marker),
             Probe::Query(_) if self.0.len() > 1 => shared::run_script(&self.commands(), Author::User, marker),
-            Probe::Http(_) if self.0.len() > 1 => shared::fetch_script(&self.requests(), marker),
+            Probe::Http(_) if self.0.len() > 1 => http::shared::fetch_script(&self.requests(), marker),
             Probe::Run(command) | Probe::Query(command) => run_script(command),
-            Probe::Http(request) => feed_curl(request, &format!("rk_http {}", limits::OUTPUT_BYTES)),
+            Probe::Http(request) => http::fetch_script(request),
         }
     }
 
@@ -168,10 +169,12 @@ impl Batch<'_> {
                 return Some(shared::outputs(&self.commands(), section)?.into_iter().map(ran).collect());
             }
             Probe::Http(_) if self.0.len() > 1 => {
-                return Some(shared::responses(&self.requests(), section)?.into_iter().map(answered).collect());
+                return Some(http::shared::responses(&self.requests(), section)?.into_iter().map(answered).collect());
             }
             Probe::Session => session(section).map(|session| Observation::Session(Rc::new(session))),
-            Probe::Clock => clock(&section.text(0), asked).ok_or("cannot read the host's clock".into()),
+            Probe::Clock => {
+                clock(&section.text(0), asked).map(Observation::Clock).ok_or("cannot read the host's clock".into())
+            }
             Probe::Digest(path) => section
                 .text(0)
                 .get(..64)
@@ -183,7 +186,7 @@ impl Batch<'_> {
                 Ok(Observation::Names((1..section.0.len()).map(name).collect()))
             }
             Probe::Run(command) | Probe::Query(command) => output(command, section).map(ran),
-            Probe::Http(_) => Ok(answered(response(section))),
+            Probe::Http(_) => Ok(answered(http::response(section))),
         };
         Some(vec![one.unwrap_or_else(Observation::Failed)])
     }
@@ -217,11 +220,13 @@ fn identity(lines: &str) -> Option<Session> {
 }
 
 /// The host read its clock at some time during the exchange, so only what lies outside it is skew.
-fn clock(reply: &str, asked: Timestamp) -> Option<Observation> {
-    let theirs = reply.trim().parse::<i64>().ok()?;
+fn clock(reply: &str, asked: Timestamp) -> Option<Clock> {
+    let (seconds, zone) = reply.trim().split_once(' ')?;
+    let theirs = seconds.parse::<i64>().ok()?;
+    let utc_offset = jiff::fmt::strtime::parse("%z", zone).ok()?.offset()?.seconds();
     let nearest = theirs.max(asked.as_second()).min(Timestamp::now().as_second());
     Timestamp::from_second(theirs).ok()?;
-    Some(Observation::Clock(jiff::SignedDuration::from_secs(theirs - nearest)))
+    Some(Clock { skew: jiff::SignedDuration::from_secs(theirs - nearest), utc_offset })
 }
 
 fn entries(paths: &[&str], section: &Section) -> Vec<Observation> {
@@ -333,4 +338,17 @@ fn unit(block: &str) -> Unit {
         }
     }
     unit
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_clock_gives_the_time_zone_too() {
+        let now = Timestamp::now();
+        let offset = |zone: &str| Some(clock(&format!("{} {zone}\n", now.as_second()), now)?.utc_offset);
+        assert_eq!(["+0000", "-0000", "+0545", "-0330", "+1400"].map(offset), [0, 0, 20700, -12600, 50400].map(Some));
+        assert_eq!(["", "%z", "+9999"].map(offset), [None; 3]);
+    }
 }

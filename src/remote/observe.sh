@@ -203,16 +203,18 @@ rk_run() {
   RKEFIX_RUN=$4 setsid sh -c "$rk_supervisor" sh "$rk_marker" "$2" "${rk_pid_file:-/dev/null}" "${rk_own_run:-}" "$1" "$3"
 }
 
-# LIMIT, with curl's options on stdin, where no other user sees them. Fields: body, status, what curl said.
+# LIMIT OPTIONS. curl gets its options on stdin, where no other user sees them. Fields: body, status, what curl said.
 rk_http() {
-  { rk_said=$({ curl -q -sS -g -K - -w "\\nrk-$rk_marker-f\\n%{http_code}" | head -c "$1" >&3; } 2>&1); } 3>&1
-  rk_field
-  printf %s "$rk_said"
+  { rk_said=$({ printf %s "$2" | curl -q -sS -g -K - -w "\\nrk-$rk_marker-f\\n%{http_code}" | head -c "$1" >&3; } 2>&1); } 3>&1
+  printf '\nrk-%s-f\n%s' "$rk_marker" "$rk_said"
 }
 
-# The same for several requests, whose options say what to print after each. The flag is there to stop a curl before 7.67
-# at once: one that does not know `next` would only warn, and give every request the options of all.
+# The same for several requests, whose options send each body to file 3 and say what to print after it. Fields: all the
+# bodies, then what curl said and printed. Both go to its stdout, because it writes to stderr a byte at a time.
+#
+# --no-progress-meter stops a curl before 7.67 at once: one that does not know `next` would only warn, and give every
+# request the options of all.
 rk_http_many() {
-  { rk_said=$({ curl -q --no-progress-meter -K - | head -c "$1" >&3; } 2>&1); } 3>&1
-  printf '\nrk-%s-f\n%s' "$rk_marker" "$rk_said"
+  { rk_said=$({ printf %s "$2" | curl -q --no-progress-meter --stderr - -K - 3>&1 >&2 | head -c "$1" >&3; } 2>&1); } 3>&1
+  printf '\nrk-%s-f\n%s\n' "$rk_marker" "$rk_said"
 }

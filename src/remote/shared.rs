@@ -1,16 +1,15 @@
-//! Several read-only commands under one supervisor, and several HTTP requests from one curl. Starting those costs a host
-//! more than most of the work that they do.
+//! Several read-only commands under one supervisor, which costs a host more to start than most of them.
 //!
 //! A reply that is not exactly as expected gives None, and each probe is then asked again by itself.
 
 use std::time::Duration;
 
-use super::program::{Interpreter, curl_options, output, response, supervised, text_of, with_ca};
+use super::program::{Interpreter, output, supervised, text_of};
 use super::reply::Section;
 use super::shell::compact;
 use crate::base::limits;
-use crate::base::shell::{print_bytes, quote, quote_all};
-use crate::host::{Command, Ending, Output, Program, Request, Response, Trust};
+use crate::base::shell::{quote, quote_all};
+use crate::host::{Command, Ending, Output, Program};
 
 /// No command starts later than this, and the deadline is that much longer, so each has its whole time.
 const STARTS_WITHIN: Duration = Duration::from_secs(2);
@@ -73,65 +72,19 @@ pub fn outputs(commands: &[&Command], section: &Section) -> Option<Vec<Output>> 
     (0..ended).map(of).chain([last.filter(|it| !matches!(it.ending, Ending::Flooded))]).collect()
 }
 
-/// Only requests that do no harm if they are repeated. Two to one port, or through one proxy, could share a connection,
-/// and the second would show no handshake. There is one pipe for a CA.
-pub fn can_fetch_together(one: &Request, other: &Request) -> bool {
-    let is_plain = |it: &Request| it.body.is_none() && it.route.proxy().is_none();
-    let needs_pipe = [one, other].map(|it| matches!(it.trust, Trust::CaPem(_)));
-    let origin = |it: &Request| url::Url::parse(&it.url).ok().map(|url| url.origin());
-    needs_pipe != [true; 2]
-        && is_plain(one)
-        && is_plain(other)
-        && origin(one).zip(origin(other)).is_some_and(|(one, other)| one != other)
-}
-
-pub fn fetch_script(requests: &[&Request], marker: &str) -> String {
-    let field = format!(r"\nrk-{marker}-f\n");
-    let each = format!(
-        "silent\nshow-error\ngloboff\nwrite-out = \"{field}%{{http_code}}{field}%{{stderr}}{field}{ENDED}{field}\"\n"
-    );
-    let options: Vec<String> = requests.iter().map(|request| curl_options(request) + &each).collect();
-    let fed = format!("{} | rk_http_many {}", print_bytes(options.join("next\n").as_bytes()), limits::OUTPUT_BYTES);
-    requests.iter().fold(fed, |fed, request| with_ca(request, fed))
-}
-
-pub fn responses(requests: &[&Request], section: &Section) -> Option<Vec<Response>> {
-    let logs = 2 * requests.len() + 1;
-    let of = |(at, request): (usize, &&Request)| {
-        // The shell has taken the line break off the last separator, which so stays in the field before it.
-        section.bytes(logs + 2 * at + 1).starts_with(ENDED.as_bytes()).then_some(())?;
-        let log = section.text(logs + 2 * at);
-        // One verbose request makes all of them so.
-        let lines = log.lines().filter(|line| request.verbose || !line.starts_with(['*', '<', '>', '{', '}']));
-        let log = lines.collect::<Vec<_>>().join("\n").into_bytes();
-        Some(response(&Section(vec![section.bytes(2 * at).to_vec(), section.bytes(2 * at + 1).to_vec(), log])))
-    };
-    (section.0.len() == logs + 2 * requests.len()).then(|| requests.iter().enumerate().map(of).collect())?
-}
-
 #[cfg(test)]
 mod tests {
-    use std::io::Write;
-    use std::process::Stdio;
-
-    use futures_util::FutureExt;
-
     use super::*;
-    use crate::remote::reply;
+    use crate::remote::shell::tests::run_here;
 
     fn run(scripts: &[&str], seconds: u64) -> Option<Vec<String>> {
         let commands =
             scripts.iter().map(|text| Command::new(Program::Script((*text).into()), Duration::from_secs(seconds)));
         let commands: Vec<Command> = commands.collect();
         let commands: Vec<&Command> = commands.iter().collect();
-        let (library, script) = (include_str!("observe.sh"), run_script(&commands, Author::User, "m"));
-        let request = format!("rk_marker=m rk_state=/\n{library}\n{{ rk_section\n{script}\nrk_end; }} </dev/null\n");
-        let mut shell = std::process::Command::new("sh").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        shell.stdin.take().unwrap().write_all(request.as_bytes()).unwrap();
-        let printed = shell.wait_with_output().unwrap().stdout;
-        let sections = reply::read(&mut &printed[..], "m", reply::LIMITS).now_or_never().unwrap().unwrap();
+        let section = run_here(&run_script(&commands, Author::User, "m"));
         let shown = |it: Output| format!("{}|{}|{:?}", it.stdout, it.stderr, it.ending);
-        Some(outputs(&commands, &sections[0])?.into_iter().map(shown).collect())
+        Some(outputs(&commands, &section)?.into_iter().map(shown).collect())
     }
 
     #[test]

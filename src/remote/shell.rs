@@ -8,8 +8,8 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::sync::Mutex;
 
+use super::http::feed_curl;
 use super::login::channel::Channel;
-use super::program::feed_curl;
 use super::reply::{self, ReadError, Section};
 use super::{LinkError, Outcome, Receiver, Source};
 use crate::base::shell::quote;
@@ -211,5 +211,25 @@ impl Drop for Shell {
         if let Some(heartbeat) = &self.heartbeat {
             heartbeat.abort();
         }
+    }
+}
+
+#[cfg(test)]
+pub mod tests {
+    use std::io::Write;
+    use std::process::Stdio;
+
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    /// What a script prints in a local shell, with `m` as the marker.
+    pub fn run_here(script: &str) -> Section {
+        let library = include_str!("observe.sh");
+        let request = format!("rk_marker=m rk_state=/\n{library}\n{{ rk_section\n{script}\nrk_end; }} </dev/null\n");
+        let mut shell = std::process::Command::new("sh").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        shell.stdin.take().unwrap().write_all(request.as_bytes()).unwrap();
+        let printed = shell.wait_with_output().unwrap().stdout;
+        reply::read(&mut &printed[..], "m", reply::LIMITS).now_or_never().unwrap().unwrap().remove(0)
     }
 }

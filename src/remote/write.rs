@@ -9,9 +9,9 @@ use std::time::Duration;
 
 use indexmap::{IndexMap, IndexSet};
 
+use super::http::feed_curl;
 use super::journal::{self, Ahead};
 use super::link::Answers;
-use super::program::feed_curl;
 use super::reply::Section;
 use super::shell::{Place, Shell};
 use super::{JournalWrite, LinkError, Outcome};

@@ -85,6 +85,6 @@ fn an_expiring_ca_is_reported_and_not_touched() {
 #[test]
 fn a_node_with_a_skewed_clock_is_refused() {
     let sandbox = node("rke2-agent");
-    sandbox.program("bin/date", "echo $(($(/bin/date +%s) - 7200))");
+    sandbox.program("bin/date", "echo $(($(/bin/date +%s) - 7200)) +0000");
     sandbox.run("apply cert-rotate -i hosts.yaml -l here -o json").exits(1).has_hosts("here=refused").says("behind");
 }

@@ -11,7 +11,7 @@ use super::probes::{self, Etcd, Probe};
 use super::{AgentFacts, EndpointCheck, Gaps, PodResolver, Registries, Snapshots, stdout};
 use crate::base::scalar::UnitName;
 use crate::doctor::wording::Values;
-use crate::host::{Command, Halt, Route, Sign, Unit, View};
+use crate::host::{Clock, Command, Halt, Route, Sign, Unit, View};
 use crate::logs::Calendar;
 use crate::node::etcd::ServerState;
 use crate::node::survey::{self, Found};
@@ -125,13 +125,10 @@ impl NodeFacts {
             facts.files.extend(gaps.attempt(CATTLE_ID, agent.id(view)).map(|id| (CATTLE_ID.to_owned(), id)));
         }
         let read_ahead = |node: &Node| Self::default().add_node(view, node, &Gaps::default());
-        let (skew, node) = (view.clock_skew(), Node::detect_expecting(view, read_ahead));
-        (facts.skew, facts.now) = (skew?, view.now()?);
-        let node = node?;
-        let zone = gaps.attempt("the time zone", stdout(view, &Command::argv(["date", "+%z"])));
-        let hours_and_minutes: i32 = zone.trim().parse().unwrap_or(0);
-        facts.utc_offset = (hours_and_minutes / 100 % 24) * 3600 + hours_and_minutes % 100 * 60;
-        if let Some(node) = node {
+        let (clock, node) = (view.clock(), Node::detect_expecting(view, read_ahead));
+        Clock { skew: facts.skew, utc_offset: facts.utc_offset } = clock?;
+        facts.now = view.now()?;
+        if let Some(node) = node? {
             facts.add_node(view, &node, gaps);
             let name = node.name.clone().or_else(|| gaps.attempt("the node's name", node.expected_name(view)));
             facts.node = Some(Identity::of(&node, name));

@@ -93,7 +93,7 @@ impl Shell {
             paths.map_while(move |(path, _)| path.strip_prefix(&prefix)?.split('/').next())
         };
         Some(match probe {
-            Probe::Session | Probe::Clock => Observation::Clock(jiff::SignedDuration::ZERO),
+            Probe::Session | Probe::Clock => Observation::Clock(Default::default()),
             Probe::Stat(path) => Observation::Entry(match files.get(path) {
                 Some(bytes) => Entry::File {
                     meta: Meta { mode: modes.get(path).copied().unwrap_or(META.mode), ..META },

@@ -24,7 +24,7 @@ struct Clock {
 
 impl Step for Clock {
     fn plan(&self, view: &View) -> Result<Plan, Halt> {
-        let skew = view.clock_skew()?;
+        let skew = view.clock()?.skew;
         let plan = Plan::default().with_output(serde_json::json!({"skew": skew.as_secs()}));
         if skew.unsigned_abs() <= self.max_skew.0 {
             return Ok(plan);
