@@ -258,11 +258,12 @@ fn without_settings() -> HostsFile {
 pub fn on_disk(view: &View, node: &Node) -> Result<Folders, Halt> {
     let top = certs_directory(node);
     let read = |name: String| {
-        let text = match view.read_text(&format!("{}/hosts.toml", join(&top, &name))) {
+        let parse = |bytes: &[u8]| HostsFile::parse(&String::from_utf8_lossy(bytes));
+        let parsed = match view.read_as(&format!("{}/hosts.toml", join(&top, &name)), parse) {
             Err(Halt::Failed(_)) => None,
             other => other?,
         };
-        Ok((name, text.as_deref().and_then(HostsFile::parse).unwrap_or_else(without_settings)))
+        Ok((name, parsed.as_deref().and_then(Option::clone).unwrap_or_else(without_settings)))
     };
     view.list(&top)?.into_iter().map(read).collect::<Vec<_>>().into_iter().collect()
 }

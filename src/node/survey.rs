@@ -1,6 +1,7 @@
 //! Finds every certificate of a node: in files, inside other files, and on its ports.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use base64::prelude::*;
 use jiff::Timestamp;
@@ -175,8 +176,8 @@ fn file(
     owner: Owner,
     parse: impl Fn(&[u8]) -> Result<Certificate, String>,
 ) -> Result<Found, Halt> {
-    let certificate = match view.read(path) {
-        Ok(Some(bytes)) => parse(&bytes).map_err(Flaw::Unreadable),
+    let certificate = match view.read_as(path, parse) {
+        Ok(Some(parsed)) => Rc::unwrap_or_clone(parsed).map_err(Flaw::Unreadable),
         Ok(None) => Err(Flaw::Missing),
         Err(Halt::Failed(problem)) => Err(Flaw::Unreadable(problem.why)),
         Err(halt) => return Err(halt),

@@ -1,5 +1,7 @@
 //! What rancher-system-agent keeps on a node.
 
+use std::rc::Rc;
+
 use base64::prelude::*;
 use serde_json::Value;
 
@@ -37,6 +39,7 @@ pub enum Connection {
     Stored(Credentials),
 }
 
+#[derive(Clone)]
 pub struct Credentials {
     /// Rancher's `server-url`.
     pub server: String,
@@ -55,11 +58,12 @@ impl SystemAgent {
         let unit = unit?;
         let given = unit.environment.iter().rev().find_map(|line| line.strip_prefix("CATTLE_AGENT_CONFIG="));
         let path = given.map_or(usual, String::from);
-        let config = view.read(&path)?.map(|bytes| document::parse_bytes(&path, &bytes)).transpose();
-        let config = config.map_err(|error| {
-            Problem::from(error).hint("correct the file; or remove it, and give agent-install `rancher_agent_dir`")
+        let config = view.read_as(&path, |bytes| document::parse_bytes(&path, bytes))?;
+        let config = config.as_deref().map(Result::as_ref).transpose().map_err(|error| {
+            let hint = "correct the file; or remove it, and give agent-install `rancher_agent_dir`";
+            Problem::from(error.clone()).hint(hint)
         })?;
-        let setting = |key: &str| config.as_ref()?.get(key)?.as_str().filter(|path| path.starts_with('/'));
+        let setting = |key: &str| config?.get(key)?.as_str().filter(|path| path.starts_with('/'));
         let connection_file = setting("connectionInfoFile");
         let var_dir = connection_file.or(setting("workDirectory")).map(|path| split(path).0);
         let or_usual =
@@ -80,8 +84,10 @@ impl SystemAgent {
     }
 
     pub fn connection(&self, view: &View) -> Result<Connection, Halt> {
-        let Some(bytes) = view.read(&self.connection_file)? else { return Ok(Connection::Missing) };
-        Ok(Credentials::parse(&bytes).map_or(Connection::Damaged, Connection::Stored))
+        let Some(stored) = view.read_as(&self.connection_file, Credentials::parse)? else {
+            return Ok(Connection::Missing);
+        };
+        Ok(Rc::unwrap_or_clone(stored).map_or(Connection::Damaged, Connection::Stored))
     }
 
     pub fn proxy(&self, view: &View) -> Result<Proxy, Halt> {
@@ -122,13 +128,13 @@ impl Credentials {
 }
 
 /// The latest plan that was delivered; null if there is none.
-pub fn applied_plan(view: &View) -> Result<Value, Halt> {
+pub fn applied_plan(view: &View) -> Result<Rc<Value>, Halt> {
     let folder = SystemAgent::find(view)?.applied_plans;
     let Some(latest) = view.list(&folder)?.into_iter().rfind(|name| name.ends_with("-applied.plan")) else {
-        return Ok(Value::Null);
+        return Ok(Rc::default());
     };
-    let record = view.read(&join(&folder, &latest))?.and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok());
-    Ok(record.and_then(|mut record| record.get_mut("Plan").map(Value::take)).unwrap_or_default())
+    let plan_in = |record: &[u8]| serde_json::from_slice::<Value>(record).ok()?.get_mut("Plan").map(Value::take);
+    Ok(view.read_as(&join(&folder, &latest), |record| plan_in(record).unwrap_or_default())?.unwrap_or_default())
 }
 
 /// The token with which it fetches its plans.

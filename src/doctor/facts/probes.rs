@@ -1,5 +1,7 @@
 //! Rancher's probes, replayed on the node.
 
+use std::rc::Rc;
+
 use serde_json::Value;
 
 use serde::{Deserialize, Serialize};
@@ -25,7 +27,7 @@ impl Probe {
 /// Those of the applied plan, and the usual ones where it has none of that name.
 pub fn run(view: &View, node: &Node, config: &Config) -> Result<Vec<Probe>, Halt> {
     let plan = match system_agent::applied_plan(view) {
-        Err(Halt::Failed(_)) => Value::Null,
+        Err(Halt::Failed(_)) => Rc::default(),
         plan => plan?,
     };
     let planned = plan["probes"].as_object().into_iter().flatten();

@@ -1,5 +1,7 @@
 //! `registries.yaml`, what containerd has made of it, and the way to each registry.
 
+use std::rc::Rc;
+
 use base64::prelude::*;
 use indexmap::IndexSet;
 use serde_json::Value;
@@ -60,7 +62,8 @@ impl Registries {
         let containerd = Containerd::read(view, node);
         let (config, path) = (node.config(view)?, registries::effective_path(view, node)?);
         let bytes = view.read(&path)?.unwrap_or_default();
-        let parsed = registries::parse(&path, &bytes);
+        let parsed = view.read_as(&path, |bytes| registries::parse(&path, bytes))?;
+        let parsed = parsed.map_or(Ok(Value::Null), Rc::unwrap_or_clone);
         let settings = parsed.clone().unwrap_or_default();
         // Older releases have no such folders, and the embedded mirror adds its own to them.
         let containerd = containerd?;

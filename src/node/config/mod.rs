@@ -6,6 +6,7 @@ pub mod fixed;
 pub mod options;
 
 use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
 
 use serde_json::{Map, Value};
 
@@ -42,15 +43,15 @@ impl Config {
         let new = changed.iter().map(|(path, _)| (*path).to_owned()).filter(|path| path != main_file);
         let drop_ins: BTreeSet<String> = present.chain(new).collect();
         let content = |path: &str| match changed.iter().find(|(changed, _)| *changed == path) {
-            Some((_, bytes)) => Ok(Some((*bytes).into())),
-            None => view.read(path),
+            Some((_, bytes)) => Ok(Some(Rc::new(document::parse_leniently(path, bytes)))),
+            None => view.read_as(path, |bytes| document::parse_leniently(path, bytes)),
         };
         let files: Vec<_> =
             std::iter::once(main_file.to_owned()).chain(drop_ins).map(|path| (content(&path), path)).collect();
         let mut config = Self::default();
         for (content, path) in files {
             match content {
-                Ok(Some(bytes)) => config.add(path, &bytes),
+                Ok(Some(parsed)) => config.add(path, &parsed),
                 Ok(None) => {}
                 // RKE2 skips a directory, whatever its name.
                 Err(Halt::Failed(_)) if matches!(view.stat(&path), Ok(Entry::Directory { .. })) => {}
@@ -61,15 +62,15 @@ impl Config {
         Ok(config)
     }
 
-    fn add(&mut self, path: String, bytes: &[u8]) {
-        match document::parse_leniently(&path, bytes) {
+    fn add(&mut self, path: String, parsed: &Result<Vec<document::Entry>, Diagnostic>) {
+        match parsed {
             Ok(entries) => {
                 for entry in entries {
                     self.set(&entry.key, entry.value.to_host_json());
                     self.origins.insert(entry.key.to_string(), path.clone());
                 }
             }
-            Err(error) => self.errors.push(error),
+            Err(error) => self.errors.push(error.clone()),
         }
         self.files.push(path);
     }
@@ -178,7 +179,7 @@ mod tests {
         ];
         for (files, expected) in cases {
             let mut config = Config::default();
-            files.iter().for_each(|text| config.add("f".into(), text.as_bytes()));
+            files.iter().for_each(|text| config.add("f".into(), &document::parse_leniently("f", text.as_bytes())));
             assert_eq!(Value::Object(config.values), expected, "{files:?}");
         }
     }

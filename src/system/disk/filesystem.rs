@@ -42,8 +42,8 @@ impl Filesystem {
     /// One for each device, however many of the paths it holds. A path need not exist yet.
     pub fn holding(view: &View, paths: &[&str]) -> Result<Vec<Self>, Halt> {
         let resolved: Vec<_> = paths.iter().map(|path| view.resolve(path)).collect();
-        let table = view.read_text("/proc/1/mountinfo")?.unwrap_or_default();
-        let mounts: Vec<Self> = table.lines().filter_map(Self::parse).collect();
+        let parse = |table: &[u8]| String::from_utf8_lossy(table).lines().filter_map(Self::parse).collect::<Vec<_>>();
+        let mounts = view.read_as("/proc/1/mountinfo", parse)?.unwrap_or_default();
         let mut found: Vec<Self> = Vec::new();
         for path in resolved {
             let path = path? + "/";
