@@ -35,7 +35,7 @@ impl FileChange {
         let affects = |path: &str| path == self.path || is_within(path, &self.path) && !self.makes_directory();
         match probe {
             Probe::Session | Probe::Clock => false,
-            Probe::Stat(path) | Probe::Read(path) | Probe::Digest(path) => affects(path),
+            Probe::Stat(path) | Probe::Folder(path) | Probe::Read(path) | Probe::Digest(path) => affects(path),
             Probe::List(path) => affects(path) || path == split(&self.path).0,
             Probe::Unit(_) | Probe::UnitIf(..) | Probe::Active(_) => self.path.contains("/systemd/"),
             Probe::Run(_) | Probe::Query(_) | Probe::Http(_) => true,

@@ -104,12 +104,15 @@ impl FakeHost {
         match probe {
             Probe::Session => Observation::Session(Rc::new(Session::default())),
             Probe::Clock => Observation::Clock(Default::default()),
-            Probe::Stat(path) => Observation::Entry(match (self.files.get(path), self.links.get(path)) {
-                (Some(content), _) => Entry::File { meta, len: content.len() as u64 },
-                (_, Some(target)) => Entry::Link { target: target.clone() },
-                _ if self.children(path).is_empty() => Entry::Absent,
-                _ => Entry::Directory { meta, searchable: true },
-            }),
+            Probe::Folder(path) if !self.children(path).is_empty() => Observation::Folder,
+            Probe::Stat(path) | Probe::Folder(path) => {
+                Observation::Entry(match (self.files.get(path), self.links.get(path)) {
+                    (Some(content), _) => Entry::File { meta, len: content.len() as u64 },
+                    (_, Some(target)) => Entry::Link { target: target.clone() },
+                    _ if self.children(path).is_empty() => Entry::Absent,
+                    _ => Entry::Directory { meta, searchable: true },
+                })
+            }
             Probe::Read(path) => Observation::Bytes(self.files.get(path).map_or("", String::as_str).as_bytes().into()),
             Probe::List(path) => Observation::Names(self.children(path).into()),
             Probe::Unit(name) | Probe::UnitIf(_, name) => {

@@ -18,13 +18,24 @@ pub enum LastLink {
     Keep,
 }
 
+/// What the caller wants to know of the last name of a path.
+#[derive(Clone, Copy, PartialEq)]
+enum Detail {
+    Entry,
+    IsFolder,
+}
+
 impl View {
     /// `path` with every link in it resolved. It need not exist.
     pub fn resolve(&self, path: &str) -> Result<String, Halt> {
-        self.resolve_links(path, LastLink::Follow)
+        self.resolve_links(path, LastLink::Follow, Detail::Entry)
     }
 
-    fn resolve_links(&self, path: &str, last: LastLink) -> Result<String, Halt> {
+    fn resolve_links(&self, path: &str, last: LastLink, detail: Detail) -> Result<String, Halt> {
+        let look = |path: &str, names_left: usize| {
+            let is_folder = (names_left > 0 || detail == Detail::IsFolder) && self.is_only_folder(path)?;
+            if is_folder { Ok(None) } else { self.lstat(path).map(Some) }
+        };
         let mut rest: VecDeque<Cow<str>> = names(path).map(Cow::from).collect();
         let (mut resolved, mut links) = ("/".to_owned(), Vec::new());
         while let Some(name) = rest.pop_front() {
@@ -33,18 +44,17 @@ impl View {
                 continue;
             }
             let next = join(&resolved, &name);
-            let entry = self.as_certain(|| self.lstat(&next));
-            match entry {
+            match self.as_certain(|| look(&next, rest.len())) {
                 Err(Halt::NeedsProbes) => {
                     // Most paths hold no link, so the rest of the way can be asked for now.
-                    rest.iter().fold(next, |above, name| {
+                    rest.iter().zip((0..rest.len()).rev()).fold(next, |above, (name, names_left)| {
                         let below = join(&above, name);
-                        self.expect(Probe::Stat(below.clone()));
+                        let _ = self.as_certain(|| look(&below, names_left));
                         below
                     });
                     return Err(Halt::NeedsProbes);
                 }
-                Ok(Entry::Link { target }) if last == LastLink::Follow || !rest.is_empty() => {
+                Ok(Some(Entry::Link { target })) if last == LastLink::Follow || !rest.is_empty() => {
                     links.push(rest.iter().fold(next, |above, name| join(&above, name)));
                     if links.len() > MOST_LINKS {
                         return Err(Halt::fail(format!("{path} leads into a loop of symbolic links")));
@@ -54,7 +64,7 @@ impl View {
                     }
                     rest = names(&target).map(|name| name.to_owned().into()).chain(rest).collect();
                 }
-                Ok(Entry::Directory { searchable: false, .. }) if !rest.is_empty() => return Err(denied(&next)),
+                Ok(Some(Entry::Directory { searchable: false, .. })) if !rest.is_empty() => return Err(denied(&next)),
                 other => resolved = other.map(|_| next)?,
             }
         }
@@ -112,7 +122,7 @@ impl View {
 
     /// Asks for the content in the same exchange as for the way to it.
     fn resolve_for(&self, path: &str, last: LastLink, content: fn(String) -> Probe) -> Result<String, Halt> {
-        self.resolve_links(path, last).inspect_err(|halt| {
+        self.resolve_links(path, last, Detail::Entry).inspect_err(|halt| {
             if *halt == Halt::NeedsProbes {
                 self.expect(content(path.to_owned()));
             }
@@ -182,8 +192,9 @@ impl View {
 
     /// The names in a directory, in byte order; none if it is no directory.
     pub fn list(&self, path: &str) -> Result<Vec<String>, Halt> {
-        let resolved = self.resolve(path).inspect_err(|_| self.expect(Probe::List(path.to_owned())))?;
-        if !matches!(self.lstat(&resolved)?, Entry::Directory { .. }) {
+        let resolved = self.resolve_links(path, LastLink::Follow, Detail::IsFolder);
+        let resolved = resolved.inspect_err(|_| self.expect(Probe::List(path.to_owned())))?;
+        if !self.is_only_folder(&resolved)? && !matches!(self.lstat(&resolved)?, Entry::Directory { .. }) {
             return Ok(Vec::new());
         }
         let mut names = BTreeSet::new();

@@ -14,6 +14,8 @@ pub enum Probe {
     Clock,
     /// Does not follow a link.
     Stat(String),
+    /// The same for what is probably a folder, if its mode and owner do not matter. That may spare the host a `stat`.
+    Folder(String),
     /// The first bytes of a regular file, up to one more than the limit.
     Read(String),
     Digest(String),
@@ -52,6 +54,8 @@ pub enum Observation {
     Session(Rc<Session>),
     Clock(Clock),
     Entry(Entry),
+    /// One that can be searched.
+    Folder,
     Bytes(Rc<[u8]>),
     Digest(String),
     Names(Rc<[String]>),

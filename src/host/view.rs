@@ -88,11 +88,23 @@ impl View {
         let _ = self.observation(probe);
     }
 
+    /// Whether all that the host has said of a path is that it is a folder. After a no, [`Self::lstat`] says what it is.
+    pub(super) fn is_only_folder(&self, resolved: &str) -> Result<bool, Halt> {
+        let is_predicted =
+            [resolved, super::split(resolved).0].iter().any(|path| self.predicted_files.contains_key(*path));
+        if is_predicted || self.observed.contains_key(&Probe::Stat(resolved.to_owned())) {
+            return Ok(false);
+        }
+        self.consult_path(resolved);
+        self.observation(Probe::Folder(resolved.to_owned())).map(|_| true)
+    }
+
     /// Of what `guess` asks for, keeps only the files. A guess must start no program.
     pub fn ask_ahead(&self, guess: impl FnOnce()) {
         let mut wanted = self.wanted.take();
         self.as_certain(guess);
-        let is_file = |probe: &Probe| matches!(probe, Probe::Stat(_) | Probe::Read(_) | Probe::List(_));
+        let is_file =
+            |probe: &Probe| matches!(probe, Probe::Stat(_) | Probe::Folder(_) | Probe::Read(_) | Probe::List(_));
         wanted.extend(self.wanted.take().into_iter().filter(is_file));
         self.wanted.replace(wanted);
     }
@@ -217,7 +229,12 @@ impl View {
             {
                 self.observed.insert(Probe::Unit(name.clone()), answer.clone());
             }
-            self.observed.insert(probe, answer);
+            match probe {
+                Probe::Folder(path) if !matches!(answer, Observation::Folder) => {
+                    self.observed.insert(Probe::Stat(path), answer)
+                }
+                probe => self.observed.insert(probe, answer),
+            };
         }
     }
 

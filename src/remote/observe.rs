@@ -1,6 +1,6 @@
 //! Probes as shell text, and replies as observations. Probes of one kind share a fork.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::mem::{Discriminant, discriminant};
 use std::rc::Rc;
 use std::time::Duration;
@@ -79,7 +79,7 @@ fn batches<'p>(probes: &'p [Probe], unshared: &[Discriminant<Probe>]) -> Vec<Bat
     let mut others: Vec<Batch> = Vec::new();
     for probe in probes {
         match probe {
-            Probe::Stat(_) => of_kind[0].push(probe),
+            Probe::Stat(_) | Probe::Folder(_) => of_kind[0].push(probe),
             Probe::Read(_) => of_kind[1].push(probe),
             Probe::Unit(_) | Probe::UnitIf(..) => of_kind[2].push(probe),
             Probe::Active(_) => of_kind[3].push(probe),
@@ -99,7 +99,8 @@ fn batches<'p>(probes: &'p [Probe], unshared: &[Discriminant<Probe>]) -> Vec<Bat
 impl Batch<'_> {
     fn subjects(&self) -> Vec<&str> {
         let subjects = self.0.iter().filter_map(|probe| match probe {
-            Probe::Stat(path) | Probe::Read(path) | Probe::Digest(path) | Probe::List(path) => Some(path.as_str()),
+            Probe::Stat(path) | Probe::Folder(path) | Probe::List(path) => Some(path.as_str()),
+            Probe::Read(path) | Probe::Digest(path) => Some(path.as_str()),
             Probe::Unit(name) | Probe::UnitIf(_, name) | Probe::Active(name) => Some(name.as_str()),
             _ => None,
         });
@@ -134,7 +135,11 @@ impl Batch<'_> {
         match self.0[0] {
             Probe::Session => "rk_session".into(),
             Probe::Clock => "date '+%s %z'".into(),
-            Probe::Stat(_) => format!("rk_stat {subjects}"),
+            Probe::Stat(_) | Probe::Folder(_) => {
+                let letters: String =
+                    self.0.iter().map(|probe| if matches!(probe, Probe::Folder(_)) { 'f' } else { 's' }).collect();
+                format!("rk_stat {letters} {subjects}")
+            }
             Probe::Read(_) => format!("rk_read {} {subjects}", limits::TEXT_FILE_BYTES + 1),
             Probe::Digest(_) => format!("rk_digest {subjects}"),
             Probe::List(_) => format!("rk_list {subjects}"),
@@ -161,7 +166,7 @@ impl Batch<'_> {
         let subjects = self.subjects();
         let (ran, answered) = (|it| Observation::Output(Rc::new(it)), |it| Observation::Response(Rc::new(it)));
         let one = match self.0[0] {
-            Probe::Stat(_) => return Some(entries(&subjects, section)),
+            Probe::Stat(_) | Probe::Folder(_) => return Some(entries(&subjects, section)),
             Probe::Read(_) => return Some(contents(&subjects, section, marker)),
             Probe::Unit(_) | Probe::UnitIf(..) => return Some(units(&subjects, section)),
             Probe::Active(_) => return Some(active(&subjects, &section.text(0))),
@@ -230,6 +235,12 @@ fn clock(reply: &str, asked: Timestamp) -> Option<Clock> {
 }
 
 fn entries(paths: &[&str], section: &Section) -> Vec<Observation> {
+    if let Some(numbers) = section.text(0).strip_prefix("folders") {
+        let folders: HashSet<usize> = numbers.split(' ').filter_map(|number| number.parse().ok()).collect();
+        let of =
+            |number| if folders.contains(&number) { Observation::Folder } else { Observation::Entry(Entry::Absent) };
+        return (0..paths.len()).map(of).collect();
+    }
     let found: HashMap<&[u8], (u32, Meta, u64)> = section
         .0
         .iter()
@@ -245,7 +256,7 @@ fn entries(paths: &[&str], section: &Section) -> Vec<Observation> {
         let remark = |kind| remarks.iter().find_map(|field| field.strip_prefix(format!("{kind}{index} ").as_bytes()));
         Observation::Entry(match (remark('l'), found.get(path.as_bytes())) {
             // Without this, a host with no usable `stat` would look empty.
-            _ if !found.contains_key(b"/".as_slice()) && section.bytes(0) != b"none" => {
+            _ if !found.contains_key(b"/".as_slice()) => {
                 return Observation::Failed("the host's `stat -c` does not work".into());
             }
             (Some(target), _) => match std::str::from_utf8(target).ok().and_then(|text| text.strip_suffix('\n')) {
@@ -343,6 +354,42 @@ fn unit(block: &str) -> Unit {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::remote::shell::tests::run_here;
+
+    #[test]
+    fn stat_is_left_out_only_if_nothing_is_there_but_folders_on_the_way() {
+        let top = tempfile::tempdir().unwrap();
+        let path = |name: &str| format!("{}/{name}", top.path().display());
+        std::fs::create_dir_all(path("d*/sub")).unwrap();
+        std::fs::write(path("d*/file"), "").unwrap();
+        std::os::unix::fs::symlink("d*", path("link")).unwrap();
+        // A name that ends in a slash is asked for as a folder.
+        let cases = [
+            ("d*/ d*/sub/ d*/sub/gone", "folder folder absent"),
+            ("d/ d/sub/ d*/ gone/ gone/sub", "absent absent folder absent absent"),
+            ("*/ d*/sub/", "absent folder"),
+            ("d*/ d*/sub", "directory directory"),
+            ("d*/ d*/file", "directory file"),
+            ("d*/ d*/file/ d*/file/below", "directory file absent"),
+            ("link/ link/sub/ link/gone", "link directory absent"),
+        ];
+        for (names, expected) in cases {
+            let probe =
+                |name: &str| name.strip_suffix('/').map_or(Probe::Stat(path(name)), |it| Probe::Folder(path(it)));
+            let probes: Vec<Probe> = names.split(' ').map(probe).collect();
+            let batch = Batch(probes.iter().collect());
+            let answers = batch.parse(&run_here(&batch.script("m")), "m", Timestamp::now()).unwrap();
+            let kinds = answers.iter().map(|answer| match answer {
+                Observation::Folder => "folder",
+                Observation::Entry(Entry::Directory { .. }) => "directory",
+                Observation::Entry(Entry::File { .. }) => "file",
+                Observation::Entry(Entry::Link { .. }) => "link",
+                Observation::Entry(Entry::Absent) => "absent",
+                other => panic!("{other:?}"),
+            });
+            assert_eq!(kinds.collect::<Vec<_>>().join(" "), expected, "{names}");
+        }
+    }
 
     #[test]
     fn the_clock_gives_the_time_zone_too() {

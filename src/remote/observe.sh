@@ -64,25 +64,40 @@ rk_session() {
   done
 }
 
-# A field for each link and each folder that cannot be searched, which starts with `l` or `x` and the number of its path.
-# Then one for each path that exists, from a single stat.
+# LETTERS PATH...: a field for each link and each folder that cannot be searched, which starts with `l` or `x` and the
+# number of its path. Then one for each path that exists, from a single stat. The letter of a path is f if it is enough
+# to know that it is a folder. If only such folders exist, stat is not started, and "folders" and their numbers stand for it.
 rk_stat() {
-  rk_number=0 rk_exists=''
+  rk_letters=$1 rk_number=0 rk_folders='' rk_needs_stat='' rk_leaf=none
+  shift
   for rk_path; do
-    if [ -L "$rk_path" ]; then
-      printf 'l%s ' $rk_number
-      readlink "$rk_path"
-      rk_field
-    elif [ -d "$rk_path" ] && [ ! -x "$rk_path" ]; then
-      printf 'x%s ' $rk_number
-      rk_field
-    fi
-    [ -n "$rk_exists" ] || { [ ! -e "$rk_path" ] && [ ! -L "$rk_path" ]; } || rk_exists=y
-    rk_number=$((rk_number + 1))
+    case $rk_path in
+      "$rk_leaf"/*) ;;
+      *) rk_look_at_path ;;
+    esac
+    rk_letters=${rk_letters#?} rk_number=$((rk_number + 1))
   done
-  [ -n "$rk_exists" ] || { printf none; return; }
+  [ -n "$rk_needs_stat" ] || { printf 'folders%s' "$rk_folders"; return; }
   stat -c "%f %u %g %s %n
 rk-$rk_marker-f" / "$@"
+}
+
+# One round of rk_stat's loop. It sets rk_leaf to a path that has nothing below it.
+rk_look_at_path() {
+  if [ -L "$rk_path" ]; then
+    rk_needs_stat=y
+    printf 'l%s ' "$rk_number"
+    readlink "$rk_path"
+    rk_field
+  elif [ ! -d "$rk_path" ]; then
+    rk_leaf=$rk_path
+    [ -n "$rk_needs_stat" ] || [ ! -e "$rk_path" ] || rk_needs_stat=y
+  elif [ ! -x "$rk_path" ]; then
+    rk_needs_stat=y
+    printf 'x%s \nrk-%s-f\n' "$rk_number" "$rk_marker"
+  else
+    case $rk_letters in f*) rk_folders="$rk_folders $rk_number" ;; *) rk_needs_stat=y ;; esac
+  fi
 }
 
 # PROGRAM. Sets rk_folder to the first folder on PATH that has it.
@@ -108,8 +123,9 @@ rk_read() {
     fi
   done
   printf '%s\nrk-%s-f\n' "$rk_letters" "$rk_marker"
+  [ $# != 0 ] || return 0
   rk_find head
-  [ $# = 0 ] || RKEFIX_MARKER=$rk_marker "$rk_folder/head" -q -c "$rk_limit" /proc/self/environ "$@"
+  RKEFIX_MARKER=$rk_marker "$rk_folder/head" -q -c "$rk_limit" /proc/self/environ "$@"
   printf '\nrk-%s-f\n%s' "$rk_marker" $?
 }
 

@@ -55,7 +55,7 @@ handlers:
         let end = inside + stream[inside..].find("\n}\n").unwrap() + 3;
         // The probes and the lock play no part in the write, and would take most of the time.
         let idle = |line: &&str| {
-            ["rk_stat /", "rk_read 4", "rk_units Id", "rk_watch 9", "{ { [ -d \"$rk_locks\"", "{ rk_beat"]
+            ["rk_stat ", "rk_read 4", "rk_units Id", "rk_watch 9", "{ { [ -d \"$rk_locks\"", "{ rk_beat"]
                 .iter()
                 .any(|call| line.starts_with(call))
         };

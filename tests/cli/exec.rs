@@ -94,10 +94,7 @@ fn a_host_starts_without_waiting_for_the_others_and_takes_two_exchanges() {
     let sandbox = fleet("node-[1:2]");
     // The second host to get this far goes on only once the command has run on the first.
     let wait = "mkdir $ROOT/first || for try in $(seq 600); do [ -e $ROOT/ran ] || sleep 0.1; done";
-    sandbox.program(
-        "bin/stat",
-        &format!("{{ {wait}; ls $ROOT/ran >>$ROOT/seen; }} 2>&-\nPATH=${{PATH#*:}} exec stat \"$@\""),
-    );
+    sandbox.program("bin/systemctl", &format!("{{ {wait}; ls $ROOT/ran >>$ROOT/seen; }} 2>&-"));
     let ran = exec(&sandbox, "-l fleet -vv", &[&format!("touch {}/ran", sandbox.root())]).exits(0);
     assert_eq!(sandbox.read("seen").unwrap().lines().count(), 1);
     assert_eq!(ran.stderr.matches("exchange").count(), 2 * 2);

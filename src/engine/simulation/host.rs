@@ -94,7 +94,7 @@ impl Shell {
         };
         Some(match probe {
             Probe::Session | Probe::Clock => Observation::Clock(Default::default()),
-            Probe::Stat(path) => Observation::Entry(match files.get(path) {
+            Probe::Stat(path) | Probe::Folder(path) => Observation::Entry(match files.get(path) {
                 Some(bytes) => Entry::File {
                     meta: Meta { mode: modes.get(path).copied().unwrap_or(META.mode), ..META },
                     len: bytes.len() as u64,
