@@ -33,7 +33,10 @@ pub fn can_run_together(one: &Command, other: &Command) -> bool {
 }
 
 pub fn run_script(commands: &[&Command], author: Author, marker: &str) -> String {
-    let each: Vec<String> = commands.iter().map(|it| by_itself(it, author)).collect();
+    let (earlier, last) = commands.split_at(commands.len() - 1);
+    // Nothing follows the last one, so it needs no subshell.
+    let last = last.iter().map(|it| format!("eval {}", quote(&text_of(it))));
+    let each: Vec<String> = earlier.iter().map(|it| by_itself(it, author)).chain(last).collect();
     let has_job = match author {
         Author::Rkefix => "false",
         Author::User => "rk_has_job",

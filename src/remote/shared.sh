@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Goes ahead of the commands that share a supervisor. Each runs in a subshell, with rk_next between one and the next.
+# Goes ahead of the commands that share a supervisor. They run in turn, with rk_next between one and the next.
 
 read -r rk_start _ </proc/uptime
 read -r _ _ _ _ rk_pid </proc/loadavg
