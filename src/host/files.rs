@@ -18,23 +18,25 @@ pub enum LastLink {
     Keep,
 }
 
-/// What the caller wants to know of the last name of a path.
+/// For which names of a path the caller needs the [`Entry`]. Of the others it is enough to know that they are folders.
 #[derive(Clone, Copy, PartialEq)]
-enum Detail {
-    Entry,
-    IsFolder,
+enum Entries {
+    /// As a write does, since a new file may take its group from a folder above it.
+    All,
+    Last,
+    None,
 }
 
 impl View {
     /// `path` with every link in it resolved. It need not exist.
     pub fn resolve(&self, path: &str) -> Result<String, Halt> {
-        self.resolve_links(path, LastLink::Follow, Detail::Entry)
+        self.resolve_links(path, LastLink::Follow, Entries::All)
     }
 
-    fn resolve_links(&self, path: &str, last: LastLink, detail: Detail) -> Result<String, Halt> {
+    fn resolve_links(&self, path: &str, last: LastLink, entries: Entries) -> Result<String, Halt> {
         let look = |path: &str, names_left: usize| {
-            let is_folder = (names_left > 0 || detail == Detail::IsFolder) && self.is_only_folder(path)?;
-            if is_folder { Ok(None) } else { self.lstat(path).map(Some) }
+            let needs_entry = entries == Entries::All || entries == Entries::Last && names_left == 0;
+            if !needs_entry && self.is_only_folder(path)? { Ok(None) } else { self.lstat(path).map(Some) }
         };
         let mut rest: VecDeque<Cow<str>> = names(path).map(Cow::from).collect();
         let (mut resolved, mut links) = ("/".to_owned(), Vec::new());
@@ -103,7 +105,7 @@ impl View {
     }
 
     pub fn stat(&self, path: &str) -> Result<Entry, Halt> {
-        self.lstat(&self.resolve(path)?)
+        self.lstat(&self.resolve_links(path, LastLink::Follow, Entries::Last)?)
     }
 
     pub fn exists(&self, path: &str) -> Result<bool, Halt> {
@@ -121,8 +123,14 @@ impl View {
     }
 
     /// Asks for the content in the same exchange as for the way to it.
-    fn resolve_for(&self, path: &str, last: LastLink, content: fn(String) -> Probe) -> Result<String, Halt> {
-        self.resolve_links(path, last, Detail::Entry).inspect_err(|halt| {
+    fn resolve_for(
+        &self,
+        path: &str,
+        last: LastLink,
+        entries: Entries,
+        content: fn(String) -> Probe,
+    ) -> Result<String, Halt> {
+        self.resolve_links(path, last, entries).inspect_err(|halt| {
             if *halt == Halt::NeedsProbes {
                 self.expect(content(path.to_owned()));
             }
@@ -130,7 +138,7 @@ impl View {
     }
 
     fn state_by(&self, path: &str, last: LastLink, content: fn(String) -> Probe) -> Result<(String, FileState), Halt> {
-        let resolved = self.resolve_for(path, last, content)?;
+        let resolved = self.resolve_for(path, last, Entries::All, content)?;
         let entry = self.lstat(&resolved)?;
         if let Some(predicted) = self.predicted_files.get(&resolved) {
             return Ok((resolved, predicted.clone()));
@@ -157,7 +165,7 @@ impl View {
 
     /// The content of a file, or None if there is no such file.
     pub fn read(&self, path: &str) -> Result<Option<Rc<[u8]>>, Halt> {
-        let resolved = self.resolve_for(path, LastLink::Follow, Probe::Read)?;
+        let resolved = self.resolve_for(path, LastLink::Follow, Entries::Last, Probe::Read)?;
         let bytes = match (self.lstat(&resolved)?, self.predicted_files.get(&resolved).and_then(FileState::content)) {
             (Entry::Absent, _) => return Ok(None),
             (Entry::File { len, .. }, _) if len > limits::TEXT_FILE_BYTES as u64 => return Err(too_large(path)),
@@ -173,15 +181,15 @@ impl View {
     }
 
     /// The content as `parse` gives it. A question is asked again after each exchange, so the result is kept for each
-    /// content and type `T`.
+    /// path, content and type `T`. Two ways to parse one file must give different types.
     pub fn read_as<T: 'static>(&self, path: &str, parse: impl FnOnce(&[u8]) -> T) -> Result<Option<Rc<T>>, Halt> {
         let Some(bytes) = self.read(path)? else { return Ok(None) };
         let mut parsed = self.parsed.borrow_mut();
-        let mut of_content = parsed.iter().filter(|(content, _)| Rc::ptr_eq(content, &bytes));
-        let known = of_content.find_map(|(_, value)| value.clone().downcast().ok());
+        let mut of_content = parsed.iter().filter(|(name, content, _)| Rc::ptr_eq(content, &bytes) && name == path);
+        let known = of_content.find_map(|(.., value)| value.clone().downcast().ok());
         Ok(known.or_else(|| {
             let value = Rc::new(parse(&bytes));
-            parsed.push((bytes, value.clone()));
+            parsed.push((path.to_owned(), bytes, value.clone()));
             Some(value)
         }))
     }
@@ -192,7 +200,7 @@ impl View {
 
     /// The names in a directory, in byte order; none if it is no directory.
     pub fn list(&self, path: &str) -> Result<Vec<String>, Halt> {
-        let resolved = self.resolve_links(path, LastLink::Follow, Detail::IsFolder);
+        let resolved = self.resolve_links(path, LastLink::Follow, Entries::None);
         let resolved = resolved.inspect_err(|_| self.expect(Probe::List(path.to_owned())))?;
         if !self.is_only_folder(&resolved)? && !matches!(self.lstat(&resolved)?, Entry::Directory { .. }) {
             return Ok(Vec::new());

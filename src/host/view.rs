@@ -17,7 +17,8 @@ use super::{
 };
 use crate::base::scalar::UnitName;
 
-type Parsed = (Rc<[u8]>, Rc<dyn Any>);
+/// A path, its content, and what has been made of that.
+type Parsed = (String, Rc<[u8]>, Rc<dyn Any>);
 pub type Probes = IndexSet<Probe, foldhash::fast::RandomState>;
 
 #[derive(Clone, Default)]

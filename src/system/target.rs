@@ -46,6 +46,8 @@ impl<'t> Target<'t> {
         view: &View,
         edit: impl FnOnce(Option<&[u8]>) -> Result<Option<Vec<u8>>, Halt>,
     ) -> Result<Vec<Op>, Halt> {
+        // A new file needs to know more about its folders than a read does.
+        let _ = view.resolve(self.path);
         let old = view.read(self.path)?;
         match edit(old.as_deref())?.map(Rc::from).or(old) {
             Some(new) => self.write(view, Some(Blob::of(new))),

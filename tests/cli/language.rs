@@ -226,6 +226,14 @@ fn patterns_select_hosts() {
 }
 
 #[test]
+fn the_preview_of_a_new_file_takes_one_exchange_and_one_to_find_the_node() {
+    for step in ["file: {path: $ROOT/new, content: a}", "line: {path: $ROOT/new, line: a}"] {
+        let ran = Sandbox::new().playbook(&format!("steps:\n  - {step}")).apply("--dry-run -vv");
+        assert_eq!(ran.has_steps("changed").stderr.matches("exchange").count(), 2, "{step}");
+    }
+}
+
+#[test]
 fn a_converged_playbook_takes_the_same_few_exchanges_however_long_it_is() {
     let exchanges = |steps: usize| {
         let sandbox = Sandbox::new();

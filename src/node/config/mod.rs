@@ -162,6 +162,15 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::host::fake::FakeHost;
+
+    #[test]
+    fn an_error_in_a_file_with_two_names_is_reported_under_each() {
+        let host = FakeHost::default().file("/c.yaml", "a: [").link("/c.yaml.d/link.yaml", "/c.yaml");
+        let errors = host.answer(|view| Config::read(view, "/c.yaml")).unwrap().errors;
+        let names_link = errors.iter().map(|error| error.to_string().contains("link.yaml"));
+        assert_eq!(names_link.collect::<Vec<_>>(), [false, true]);
+    }
 
     #[test]
     fn merge_rules() {
