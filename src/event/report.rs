@@ -1,5 +1,7 @@
 //! What became of each host and each step.
 
+use std::rc::Rc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::host::Problem;
@@ -56,7 +58,8 @@ impl HostStatus {
 pub struct StepReport {
     pub name: String,
     pub status: StepStatus,
-    pub diff: Option<String>,
+    /// Shared between the copies of a report, because on a large fleet the diffs take most of the memory.
+    pub diff: Option<Rc<str>>,
     pub notes: Vec<Note>,
     /// The index of its task, by which the steps of different hosts line up.
     pub position: usize,
@@ -141,7 +144,12 @@ impl Redact for StepReport {
         self.name.redact(redactor);
         self.stage.redact(redactor);
         self.notes.redact(redactor);
-        self.diff = self.diff.as_deref().map(|diff| redactor.clean_masked(diff));
+        if let Some(diff) = &mut self.diff {
+            let clean = redactor.clean_masked(diff);
+            if *clean != **diff {
+                *diff = clean.into();
+            }
+        }
     }
 }
 

@@ -17,14 +17,16 @@ pub fn of_run(report: &Redacted<RunReport>) -> Value {
         fields["steps"] = host.steps.iter().map(step).collect();
         fields
     };
-    json!({
+    let mut document = json!({
         "version": JSON_VERSION,
         "run": report.run,
         "playbook": report.playbook,
         "dry_run": report.dry_run,
         "notices": notes(&report.notices),
-        "hosts": report.hosts.iter().map(host).collect::<Value>(),
-    })
+    });
+    // `json!` would make a copy of them, and on a large fleet they are most of rkefix's memory.
+    document["hosts"] = report.hosts.iter().map(host).collect();
+    document
 }
 
 pub fn of_event(event: &Redacted<Event>) -> Value {

@@ -17,7 +17,9 @@ const DIFF_LINES: usize = 200;
 
 pub fn render(report: &Redacted<RunReport>, verbosity: Verbosity) -> String {
     let has_steps = !outcomes(report, verbosity).is_empty();
-    first_failure(report).filter(|_| has_steps).unwrap_or_default() + &details(report, verbosity) + &summary(report)
+    let mut text = details(report, verbosity) + &summary(report);
+    text.insert_str(0, &first_failure(report).filter(|_| has_steps).unwrap_or_default());
+    text
 }
 
 /// The start of one error, so that the cause stands above the diffs. The end of the report has every error in full.

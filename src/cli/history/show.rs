@@ -71,5 +71,5 @@ fn step(view: &View, log: &Log, entries: &[Entry], at: usize, redactor: &Redacto
     let position = entries[..=at].chunk_by(|one, other| one.step == other.step).count();
     let is_unknown = entry.is_unconfirmed && matches!(entry.change, Recorded::File(_));
     let status = if is_unknown { StepStatus::Unknown } else { StepStatus::Changed };
-    Ok(StepReport { name, status, diff: Some(diff), notes, position, stage, verifies: false })
+    Ok(StepReport { name, status, diff: Some(diff.into()), notes, position, stage, verifies: false })
 }

@@ -88,7 +88,7 @@ impl HostRun<'_> {
             self.report(name, status);
         }
         if let Some(step) = self.steps.get_mut(reported) {
-            step.diff = Some(result.diffs.concat()).filter(|diff| !diff.is_empty());
+            step.diff = Some(result.diffs.concat()).filter(|diff| !diff.is_empty()).map(Into::into);
             step.notes = std::mem::take(&mut result.notes);
         }
         self.announce_end(reported);
