@@ -1,11 +1,13 @@
-"""The commands on 100 and 1,000 hosts, and `check` on 10,000. Arguments choose among them."""
+"""The commands on 100 and 1,000 hosts, and `check` on 10,000. Arguments choose among them; `change` is the last table."""
 
+import re
 import resource
+import shutil
 import sys
 import tempfile
 from pathlib import Path
 
-from measure import RKEFIX, heading, lab, row, timed, worker_config
+from measure import RKEFIX, WORKLOAD, heading, lab, row, timed, worker_config
 
 SERVERS = ["server-1", "server-2", "server-3"]
 DIRECT, BASTION = ("direct", "~"), ("bastion", "new-1")
@@ -63,10 +65,34 @@ def fleet(scratch: Path, commands: list[str]) -> None:
             row(name, way, *times, f"{large.megabytes:.0f} MB", str(large.output.count("\n")))
 
 
+def change(scratch: Path) -> None:
+    """Each name of the worker has its own files and its own journal, as a host of its own would."""
+    worker_config(Path(lab("up", "--servers", "1")).parent, scratch)
+    addresses = lab("addresses", "agent-1", "1000").split()
+    hosts = "".join(f"  {address}: {{state_dir: /srv/state/{address}}}\n" for address in addresses)
+    (scratch / "hosts.yaml").write_text(f"ssh: {{config: ssh_config}}\nhosts:\n{hosts}")
+    shutil.copy(WORKLOAD / "app.conf.j2", scratch)
+    steps = (WORKLOAD / "rkefix.yaml").read_text()
+    (scratch / "own.yaml").write_text(re.sub(r'"?/srv/bench([^",\]]*)"?', r'"/srv/{{ host.name }}\1"', steps))
+    commands = {
+        "apply": [str(scratch / "own.yaml"), "--yes", "--fail-on-change"],
+        "history": ["last"],
+        "undo": ["last", "--yes", "--fail-on-change"],
+        "collect": ["--to", str(scratch / "evidence.tar.gz")],
+    }
+    heading("Command", "1,000 hosts", "Memory")
+    for name, arguments in commands.items():
+        status = 3 if "--fail-on-change" in arguments else 0
+        run = timed([RKEFIX, name, "-i", str(scratch / "hosts.yaml"), *arguments], [status])
+        row(name, f"{run.seconds:.1f} s", f"{run.megabytes:.0f} MB")
+
+
 if __name__ == "__main__":
-    chosen = sys.argv[1:] or ["check", *COMMANDS]
+    chosen = sys.argv[1:] or ["check", *COMMANDS, "change"]
     with tempfile.TemporaryDirectory() as folder:
         if "check" in chosen:
             check(Path(folder))
         if remote := [name for name in chosen if name in COMMANDS]:
             fleet(Path(folder), remote)
+        if "change" in chosen:
+            change(Path(folder))
