@@ -37,7 +37,7 @@ steps:
         - get
         - pods
         - --all-namespaces
-        - --cache-dir=
+        - --cache-dir=/dev/null
         - --request-timeout=20s
         - --field-selector=spec.nodeName={{ node.name }},status.phase!=Succeeded,status.phase!=Failed
         - --output=jsonpath={.items[*].spec['containers','initContainers'][*].image}

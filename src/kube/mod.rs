@@ -40,12 +40,12 @@ impl Kubectl {
         Ok(Self(kubectl.0.into_iter().chain(namespace.map(|namespace| format!("--namespace={namespace}"))).collect()))
     }
 
-    /// Without a cache directory, a read would write one into the home directory.
+    /// Even a read would write a cache into the home directory. kubectl takes an empty `--cache-dir` for its default.
     pub fn with(program: &str, kubeconfig: &str) -> Self {
         Self(vec![
             program.into(),
             format!("--kubeconfig={kubeconfig}"),
-            "--cache-dir=".into(),
+            "--cache-dir=/dev/null".into(),
             "--request-timeout=20s".into(),
         ])
     }

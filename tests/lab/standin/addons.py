@@ -11,7 +11,8 @@ from .layout import ADMIN_KUBECONFIG, Layout
 
 
 def _apply(layout: Layout, content: bytes) -> bool:
-    command = [f"{layout.bin}/kubectl", f"--kubeconfig={ADMIN_KUBECONFIG}", "--request-timeout=10s", "--cache-dir="]
+    flags = [f"--kubeconfig={ADMIN_KUBECONFIG}", "--request-timeout=10s", "--cache-dir=/dev/null"]
+    command = [f"{layout.bin}/kubectl", *flags]
     result = subprocess.run([*command, "apply", "--validate=false", "-f", "-"], input=content, capture_output=True)
     if result.returncode:
         log.warning(f"Failed to process config: {result.stderr.decode().strip()}")
