@@ -39,8 +39,8 @@ fn a_slow_pull_is_a_wait_and_three_faults_are_fixed_at_once() {
     assert_eq!(files(), before);
     cluster.run("doctor --fix --dry-run -e registry_url=http://198.18.0.5:5001").says("skipping registry-fix");
     let fixed = cluster.run("doctor --fix -o json -e agent_steady_for=8s -e restart_timeout=150s").exits(0);
-    let order: Vec<_> = (0..3).map(|run| fixed.json()["repairs"][run]["playbook"].clone()).collect();
-    assert_eq!(order, ["disk-grow", "registry-fix", "cluster-agent-fix"]);
+    let order: Vec<_> = (0..4).map(|run| fixed.json()["repairs"][run]["playbook"].clone()).collect();
+    assert_eq!(order, ["disk-grow", "disk-clean", "registry-fix", "cluster-agent-fix"]);
     fixed.never_says(&cluster.variable("registry_password")).never_says(&cluster.variable("rancher_token")[..20]);
     cluster.run("doctor").exits(0);
 }
